@@ -65,15 +65,17 @@ func (r *reading) liveArchiveFiles(ctx context.Context, listing []File) ([]File,
 		r.archives = append(r.archives, app.ArchiveFile{Name: manifest, Problem: problem})
 		return files, nil
 	}
-	slices.Sort(names)
-	names = slices.Compact(names)
-	files = filter(files, func(name string) bool { return slices.Contains(names, name) })
+	missing := map[string]bool{}
 	for _, name := range names {
-		if !slices.ContainsFunc(files, func(f File) bool { return f.Name == name }) {
-			problem := fmt.Sprintf("%s: it lists %.100q, which is missing", path.Join(r.archiveDir, manifest), name)
-			r.archives = append(r.archives, app.ArchiveFile{Name: manifest, Problem: problem})
-			break
-		}
+		missing[name] = true
+	}
+	files = filter(files, func(name string) bool { return missing[name] })
+	for _, file := range files {
+		delete(missing, file.Name)
+	}
+	if i := slices.IndexFunc(names, func(name string) bool { return missing[name] }); i >= 0 {
+		problem := fmt.Sprintf("%s: it lists %.100q, which is missing", path.Join(r.archiveDir, manifest), names[i])
+		r.archives = append(r.archives, app.ArchiveFile{Name: manifest, Problem: problem})
 	}
 	return files, nil
 }

@@ -67,7 +67,8 @@ func dropDefaults(node any) {
 
 // decodeContainer decodes the first record of an Avro object container file.
 func (s schemas) decodeContainer(data []byte, into any) error {
-	w := newWalker(bytes.TrimPrefix(data, []byte(avroMagic)))
+	w := newWalker()
+	w.start(bytes.TrimPrefix(data, []byte(avroMagic)))
 	header := map[string][]byte{}
 	w.blocks(func() {
 		key := string(w.bytes())
@@ -95,14 +96,14 @@ func (s schemas) decodeContainer(data []byte, into any) error {
 	default:
 		return fmt.Errorf("unsupported Avro codec %.20q", codec)
 	}
-	return decodeDatum(schema, block, into)
+	return w.decodeDatum(schema, block, into)
 }
 
 // decodeDatum decodes one bare Avro value into a pointer to a struct. Record
 // fields go to the struct's fields of the same name, whatever its case, as with
 // encoding/json. Unions are transparent, and what has no place is skipped.
-func decodeDatum(schema avro.Schema, data []byte, into any) error {
-	w := newWalker(data)
+func (w *walker) decodeDatum(schema avro.Schema, data []byte, into any) error {
+	w.start(data)
 	w.value(schema, reflect.ValueOf(into).Elem(), 0)
 	return w.err
 }
@@ -116,8 +117,11 @@ type walker struct {
 	fields map[placement][]int
 }
 
-func newWalker(data []byte) *walker {
-	return &walker{data: data, steps: 8*len(data) + 1024, items: maxValues, fields: map[placement][]int{}}
+func newWalker() *walker { return &walker{fields: map[placement][]int{}} }
+
+// start turns to new data, keeping what has been learnt about schemas.
+func (w *walker) start(data []byte) {
+	*w = walker{data: data, steps: 8*len(data) + 1024, items: maxValues, fields: w.fields}
 }
 
 func (w *walker) fail(err error) {
@@ -228,18 +232,18 @@ func (w *walker) primitive(kind avro.Type, dst reflect.Value) {
 }
 
 func (w *walker) record(schema *avro.RecordSchema, dst reflect.Value, depth int) {
-	if !dst.IsValid() {
-		for _, field := range schema.Fields() {
-			w.value(field.Type(), dst, depth)
-		}
-		return
+	var places []int
+	if dst.IsValid() {
+		places = w.places(schema, dst.Type())
 	}
-	for i, place := range w.places(schema, dst.Type()) {
-		var field reflect.Value
-		if place >= 0 {
-			field = dst.Field(place)
+	for i, field := range schema.Fields() {
+		var into reflect.Value
+		if places != nil && places[i] >= 0 {
+			into = dst.Field(places[i])
 		}
-		w.value(schema.Fields()[i].Type(), field, depth)
+		if w.value(field.Type(), into, depth); w.err != nil {
+			return
+		}
 	}
 }
 

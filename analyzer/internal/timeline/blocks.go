@@ -98,14 +98,17 @@ func (s schemas) decodeBlock(data []byte, length int64, yield func(archivedInsta
 	}
 
 	var damage error
+	w := newWalker()
 	for i := range records {
 		datum := c.take(c.int32())
 		if c.cut {
 			return errBlockCut
 		}
 		var entry archivedEntry
-		if err := decodeDatum(schema, datum, &entry); err != nil {
-			damage = cmp.Or(damage, fmt.Errorf("record %d: %w", i+1, err))
+		if err := w.decodeDatum(schema, datum, &entry); err != nil {
+			if damage == nil {
+				damage = fmt.Errorf("record %d: %w", i+1, err)
+			}
 		} else if entry.ActionState == "COMPLETED" {
 			yield(archivedInstant{
 				id: entry.CommitTime, completionID: entry.StateTransitionTime, action: entry.ActionType,

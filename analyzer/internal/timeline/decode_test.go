@@ -3,6 +3,8 @@ package timeline
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -160,9 +162,36 @@ func TestAvroThatWouldNeverEnd(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if err := decodeDatum(schema, huge, &metadata{}); err == nil {
+		if err := newWalker().decodeDatum(schema, huge, &metadata{}); err == nil {
 			t.Errorf("%s: no error", field)
 		}
+	}
+}
+
+// Visiting every field for every record would take ten billion steps.
+func TestWideSchemaOverManyEmptyRecords(t *testing.T) {
+	const fields, records = 20_000, 500_000
+	schema := []byte(`{"type": "record", "name": "M", "fields": [{"name": "f", "type": "long"}`)
+	for i := range fields {
+		schema = fmt.Appendf(schema, `, {"name": "f%d", "type": "long"}`, i)
+	}
+	schema = append(schema, "]}"...)
+	var block []byte
+	for _, part := range []any{
+		[]int32{1, avroDataBlock, 1, schemaHeaderKey, int32(len(schema))}, schema, int64(0), []int32{1, records}, make([]int32, records),
+	} {
+		block, _ = binary.Append(block, binary.BigEndian, part)
+	}
+	err := schemas{}.decodeBlock(block, int64(len(block)), func(archivedInstant) { t.Error("an empty record gave an instant") })
+	if !errors.Is(err, errAvroCut) {
+		t.Errorf("error %v", err)
+	}
+}
+
+func TestJSONOfTooManyValuesIsRefusedUnread(t *testing.T) {
+	commit := `{"partitionToWriteStats": {"p": [0` + strings.Repeat(",0", maxJSONValues+1) + `]}}`
+	if _, err := (schemas{}).decodeMetadata([]byte(commit)); !errors.Is(err, errTooLarge) {
+		t.Errorf("error %v", err)
 	}
 }
 

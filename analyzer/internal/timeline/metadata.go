@@ -48,8 +48,8 @@ func (s schemas) decodeMetadata(data []byte) (*metadata, error) {
 		return &m, s.decodeContainer(data, &m)
 	case text[0] != '{':
 		return nil, errors.New("neither JSON nor Avro")
-	case bytes.Count(text, []byte("{")) > 4*maxValues: // a write statistic has up to three objects
-		return nil, errTooManyValues
+	case bytes.Count(text, []byte(",")) > maxJSONValues: // "0," alone would allocate a write statistic
+		return nil, fmt.Errorf("%w: over %d values", errTooLarge, maxJSONValues)
 	}
 	if err := json.Unmarshal(data, &m); err != nil {
 		return nil, fmt.Errorf("invalid JSON: %w", err)

@@ -37,6 +37,7 @@ const (
 	maxInstantBytes    = 256 << 20 // also of one archive block
 	maxParquetBytes    = 2 << 30
 	maxValues          = 2_000_000 // write statistics and the like in one instant
+	maxJSONValues      = 8_000_000 // of any kind; about what Hudi fits into maxInstantBytes
 )
 
 const metaDir = ".hoodie"
