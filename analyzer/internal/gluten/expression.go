@@ -131,8 +131,9 @@ func (c call) hasRefusedRangeFrame() bool {
 	if !found {
 		return false
 	}
+	descends := strings.Contains(keys, " DESC ")
 	for bound := range strings.SplitSeq(frame, ", ") {
-		if !strings.Contains(bound, "$()") && (strings.Contains(keys, " DESC ") || strings.ContainsAny(bound, ".'")) {
+		if !strings.Contains(bound, "$()") && (descends || strings.ContainsAny(bound, ".'")) {
 			return true
 		}
 	}

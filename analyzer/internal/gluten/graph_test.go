@@ -231,3 +231,22 @@ func TestStagesWithoutMetricsOfTheirOwn(t *testing.T) {
 		t.Errorf("%+v", got)
 	}
 }
+
+func TestAStageIsJudgedByItsOwnOperators(t *testing.T) {
+	rules, err := Compile(`{extends: velox, functions: [
+		{names: [f], verdict: unsure, why: untried}, {names: [f], verdict: unsupported, containing: [", 2)"], why: it failed}]}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const unsure, unsupported = "Project [f(a#1, 1)]", "Project [f(a#1, 2)]"
+	for _, order := range [][2]string{{unsure, unsupported}, {unsupported, unsure}} {
+		a := application(outline(order[0], " Exchange", "  "+order[1]))
+		a.Queries[0].Plan[2].StageIDs = []int{1}
+		a.Stages = append(a.Stages, a.Stages[0])
+		a.Stages[1].ID = 1
+		got := rules.Qualify(a, 0.3)
+		if b := got.Blockers; got.Unsure.Millis != 1000 || got.Unsupported.Millis != 1000 || len(b) != 1 || b[0].Unsure || b[0].Reason != "it failed" {
+			t.Errorf("%q: %+v", order, got)
+		}
+	}
+}

@@ -48,6 +48,7 @@ type tally struct {
 type work struct {
 	native   bool
 	blockers []int // indexes into Blockers, possibly repeated
+	certain  []int // those of them that are not unsure here
 }
 
 func (t *tally) addQuery(j *judge, q *app.Query, stages []*app.Stage) {
@@ -108,7 +109,8 @@ func (t *tally) judgePipelines(j *judge, q *app.Query, g *graph, p *pipelines) (
 		}
 	}
 	for i := range pipelineWork {
-		pipelineWork[i].blockers = distinct(pipelineWork[i].blockers)
+		w := &pipelineWork[i]
+		w.blockers, w.certain = distinct(w.blockers), distinct(w.certain)
 	}
 	return pipelineWork, native
 }
@@ -121,7 +123,6 @@ func (t *tally) record(w *work, v judgement, q *app.Query, operator string) {
 		}
 	}
 	for _, o := range v.objections {
-		// A name may be unsupported in one query and unsure in another; the worse verdict stands.
 		at := intern(t.blockers, o.name)
 		if at == len(t.Blockers) {
 			t.Blockers = append(t.Blockers, app.GlutenBlocker{
@@ -131,23 +132,26 @@ func (t *tally) record(w *work, v judgement, q *app.Query, operator string) {
 		}
 		b := &t.Blockers[at]
 		b.Count++
-		b.Unsure = b.Unsure && o.Verdict == app.GlutenUnsure
 		w.blockers = append(w.blockers, at)
+		if o.Verdict == app.GlutenUnsupported {
+			w.certain = append(w.certain, at)
+			// A name may be unsure in one place and unsupported in another; its row shows the worse.
+			if b.Unsure {
+				b.Unsure, b.Kind, b.Reason = false, o.Kind, o.Why
+			}
+		}
 	}
 }
 
 func (t *tally) addStage(s *app.Stage, parts ...work) {
 	var all, certain []int
 	for _, w := range parts {
-		all = append(all, w.blockers...)
+		all, certain = append(all, w.blockers...), append(certain, w.certain...)
 	}
-	all = distinct(all)
+	all, certain = distinct(all), distinct(certain)
 	millis := s.Metrics.TaskTimeMillis
 	for _, at := range all {
 		t.Blockers[at].BlockedMillis += millis
-		if !t.Blockers[at].Unsure {
-			certain = append(certain, at)
-		}
 	}
 
 	part, deciding := &t.Supported, all

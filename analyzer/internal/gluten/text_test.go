@@ -34,6 +34,16 @@ func TestCallsAreToldFromNamesAndLiterals(t *testing.T) {
 	}
 }
 
+// Searching the keys once for each bound would read two terabytes.
+func TestRangeFrameWithVeryManyBounds(t *testing.T) {
+	text := "windowspecdefinition(" + strings.Repeat("a#1 ASC, ", 250_000) + "specifiedwindowframe(RangeFrame, " + strings.Repeat("1, ", 1_000_000)
+	for last, want := range map[string]bool{"1))": false, "1.5))": true} {
+		if got := (call{"windowspecdefinition", text + last}).hasRefusedRangeFrame(); got != want {
+			t.Errorf("ending in %s: refused is %v", last, got)
+		}
+	}
+}
+
 var typeCases = map[string][]string{
 	"struct<>": {"struct"},
 	"struct<map:decimal(10,2),int:varchar(3)>": {"struct", "decimal", "varchar"},
