@@ -13,6 +13,8 @@ import (
 // were UTC. Instants are such readings, so the join compares in these terms. Zero is unknown.
 type wallTime int64
 
+const oneDay = wallTime(24 * time.Hour / time.Millisecond)
+
 // parseInstant reads yyyyMMddHHmmss[SSS], and ignores any digits after that.
 func parseInstant(id string) wallTime {
 	const layout = "20060102150405"

@@ -1,6 +1,7 @@
 package commits
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -89,7 +90,7 @@ func Findings(t *app.Timeline, commits []app.Commit, thresholds Thresholds) []ap
 	r := &review{Thresholds: thresholds, timeline: t, all: commits, partitions: bucketPartitions(t, commits)}
 	latest := parseInstant(commits[len(commits)-1].ID)
 	since := func(days float64) int { // never past the latest commit
-		return slices.IndexFunc(commits, func(c app.Commit) bool { return float64(latest-parseInstant(c.ID)) <= days*float64(horizon) })
+		return slices.IndexFunc(commits, func(c app.Commit) bool { return float64(latest-parseInstant(c.ID)) <= days*float64(oneDay) })
 	}
 	start := since(r.WindowDays)
 	r.recent, r.before = commits[start:], commits[since(2*r.WindowDays):start]
@@ -162,7 +163,7 @@ func (r *review) indexFewShards() *app.TableFinding {
 		return nil
 	}
 	perShard := func(c *app.Commit) int64 { return c.Lookup.Millis.V / c.Lookup.Shards.V }
-	slices.SortStableFunc(timed, func(a, b *app.Commit) int { return int(perShard(a) - perShard(b)) })
+	slices.SortStableFunc(timed, func(a, b *app.Commit) int { return cmp.Compare(perShard(a), perShard(b)) })
 	median := timed[(len(timed)-1)/2]
 	shards, seconds := median.Lookup.Shards.V, float64(perShard(median))/1e3
 	var cores app.Opt[int64]

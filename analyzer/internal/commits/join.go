@@ -9,7 +9,7 @@ import (
 )
 
 // horizon bounds an instant whose completion time is lost.
-const horizon = wallTime(24 * time.Hour / time.Millisecond)
+const horizon = oneDay
 
 // Join returns a timeline's commits with their writers. The evidence may be
 // about any tables, in any order. tables has the paths of all known tables, so

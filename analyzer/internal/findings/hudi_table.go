@@ -11,7 +11,8 @@ import (
 
 // hudiTable is one table's commits and services.
 type hudiTable struct {
-	name        string
+	logged      string // its name in the log, which may be empty
+	name        string // for the evidence
 	copyOnWrite bool
 	spans       []*app.HudiSpan // by start
 	doubt       string          // a sentence for the evidence, if much of the time is unattributed
@@ -39,7 +40,7 @@ func (c *checker) hudiTables() []*hudiTable {
 		span := &c.Hudi.Spans[i]
 		table := byName[span.Table]
 		if table == nil {
-			table = &hudiTable{name: cmp.Or(span.Table, "an unnamed table")}
+			table = &hudiTable{logged: span.Table, name: cmp.Or(span.Table, "an unnamed table")}
 			byName[span.Table] = table
 			tables = append(tables, table)
 		}
@@ -64,11 +65,11 @@ func (c *checker) hudiTables() []*hudiTable {
 
 // tableHit is a hit that its check has found material by elapsed time.
 func (c *checker) tableHit(k *kind, table *hudiTable, coreMillis int64) *tally {
-	if c.tallies[subject{k, table.name}] != nil {
+	if c.tallies[subject{k, table.logged}] != nil {
 		return nil // two rules of one kind would count the same time twice
 	}
-	t := c.hit(k, table.name, coreMillis)
-	t.Table, t.urgent = table.spans[0].Table, true
+	t := c.hit(k, table.logged, coreMillis)
+	t.Table, t.urgent = table.logged, true
 	return t
 }
 
@@ -179,8 +180,8 @@ func (c *checker) checkGrowth(table *hudiTable) {
 		if added < millis(c.t.HudiMinSeconds) {
 			continue
 		}
-		t := c.hit(&hudiGrowth, table.name+"\x00"+string(phase), addedCores)
-		t.Table, t.Phase, t.Setting, t.Occurrences, t.urgent = commits[0].Table, phase, growthSettings[phase], int64(len(commits)), true
+		t := c.hit(&hudiGrowth, table.logged+"\x00"+string(phase), addedCores)
+		t.Table, t.Phase, t.Setting, t.Occurrences, t.urgent = table.logged, phase, growthSettings[phase], int64(len(commits)), true
 		t.Evidence = fmt.Sprintf("Over %s to %s, %s went from %s to %s a commit, and the batch from %s to %s.%s",
 			humanize.Plural(len(commits), "commit"), table.name, phase, humanize.Millis(before), humanize.Millis(after),
 			humanize.Count(inputBefore), humanize.Plural(inputAfter, "record"), table.doubt)

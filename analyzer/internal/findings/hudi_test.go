@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -162,5 +163,26 @@ func TestUnattributedTimeQualifiesShares(t *testing.T) {
 	r.step(app.PhaseUnknown, "", 40, minute)
 	if f, _ := findKind(r, &hudiMarkers); !strings.Contains(f.Evidence, "uncertain: 50%") {
 		t.Errorf("%+v", f)
+	}
+}
+
+func TestAnUnnamedTableIsNotMistakenForAnother(t *testing.T) {
+	r := newRun()
+	names := []string{"", "an unnamed table"}
+	for i, name := range names {
+		r.upsertStep(app.PhaseDataWrite, "", 40, minute)
+		r.gap(minute)
+		span := &r.Hudi.Spans[i]
+		span.Table, span.End, span.DriverMillis = name, r.now, minute
+	}
+	found, _ := r.find()
+	var tables []string
+	for _, f := range found {
+		if f.Kind == hudiDriver.name {
+			tables = append(tables, f.Table)
+		}
+	}
+	if !slices.Equal(tables, names) {
+		t.Errorf("%s on %q, want %q", hudiDriver.name, tables, names)
 	}
 }
