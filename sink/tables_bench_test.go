@@ -3,11 +3,9 @@ package sink
 import (
 	"bufio"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"testing"
 
@@ -112,41 +110,5 @@ func writeSyntheticStages(b *testing.B, path string, rows int) {
 	}
 	if err := out.Flush(); err != nil {
 		b.Fatal(err)
-	}
-}
-
-// BenchmarkRewriteDay drops one log from a file of synthetic stage rows. The
-// memory figure is the most that the process has taken from the system.
-func BenchmarkRewriteDay(b *testing.B) {
-	for _, rows := range []int{400_000, 4_000_000} {
-		b.Run(fmt.Sprint(rows, " rows"), func(b *testing.B) {
-			path := filepath.Join(b.TempDir(), "data.parquet")
-			writeSyntheticStages(b, path, rows)
-			file, err := os.Open(path)
-			if err != nil {
-				b.Fatal(err)
-			}
-			defer func() { _ = file.Close() }()
-			size, err := file.Seek(0, io.SeekEnd)
-			if err != nil {
-				b.Fatal(err)
-			}
-			for b.Loop() {
-				old, err := columnar.Open(file, size)
-				if err != nil {
-					b.Fatal(err)
-				}
-				var log string
-				w := columnar.NewWriter(io.Discard, stagesTable.Schema)
-				_ = w.Copy(old, columnar.Into{"log": &log}, func() bool { return log != "s3://logs/spark/application_1700000000000_000007" })
-				if err := w.Close(nil); err != nil || w.Rows() != int64(rows-100) {
-					b.Fatalf("%d rows: %v", w.Rows(), err)
-				}
-			}
-			var memory runtime.MemStats
-			runtime.ReadMemStats(&memory)
-			b.ReportMetric(float64(memory.Sys>>20), "peak-MiB")
-			b.ReportMetric(float64(size)/float64(rows), "parquet-B/row")
-		})
 	}
 }

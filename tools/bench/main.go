@@ -23,11 +23,13 @@ type benchmark struct {
 }
 
 var benchmarks = map[string]benchmark{
-	"speed":    {"scan copies of a LOG, or a FOLDER as it is, beside DuckDB and decompression alone", defineSpeed},
-	"small":    {"scan many small logs, locally or from a slow S3, and scan them again", defineSmall},
-	"workers":  {"one worker process against two, on copies of a LOG", defineWorkers},
-	"large":    {"one log with very many tasks, and one with very many stages", defineLarge},
-	"snapshot": {"load a snapshot against a replay, and add a part to a rolling log", defineSnapshot},
+	"speed":     {"scan copies of a LOG, or a FOLDER as it is, beside DuckDB and decompression alone", defineSpeed},
+	"baselines": {"scan copies of a LOG beside Spark's own replay and NVIDIA's profiler", defineBaselines},
+	"merge":     {"scan one changed log into a day with very many stage rows", defineMerge},
+	"small":     {"scan many small logs, locally or from a slow S3, and scan them again", defineSmall},
+	"workers":   {"one worker process against two, on copies of a LOG", defineWorkers},
+	"large":     {"one log with very many tasks, and one with very many stages", defineLarge},
+	"snapshot":  {"load a snapshot against a replay, and add a part to a rolling log", defineSnapshot},
 }
 
 func main() {

@@ -14,6 +14,9 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/stagescan/stagescan/internal/store"
+	"github.com/stagescan/stagescan/sink"
 )
 
 // workspace is where one benchmark runs.
@@ -51,6 +54,18 @@ func (w *workspace) freshScan(source string, flags ...string) (cost, error) {
 		return cost{}, err
 	}
 	return w.scan(source, flags...)
+}
+
+// eachStage reads the stages of the workspace's dataset.
+func (w *workspace) eachStage(into sink.Into, visit func()) error {
+	s, err := store.Open(w.ctx, w.path("out"))
+	if err != nil {
+		return err
+	}
+	return sink.At(s).Read(w.ctx, sink.Selection{Table: "stages"}, into, func() error {
+		visit()
+		return nil
+	})
 }
 
 // cost is what a process took.
