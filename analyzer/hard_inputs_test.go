@@ -98,6 +98,20 @@ func TestSegmentWithoutOpeningEvents(t *testing.T) {
 	assertProblem(t, a, "3 part(s) before it are missing")
 }
 
+func TestPartsAreKnownInAnyCaseAndUnderAnyCodec(t *testing.T) {
+	for name, problem := range map[string]string{
+		"EVENTS_3_APP.ZSTD":            "2 part(s) before it are missing",
+		"EVENTS_3_APP.ZSTD.COMPACT":    "has compacted the log",
+		"events_3_app.zstd.compact.gz": "has compacted the log",
+	} {
+		log := memoryLog(appStart(), appEnd(1))
+		log.Parts[0].Name = name
+		if got := replay(t, log).Reading.Problems; len(got) != 1 || !strings.Contains(got[0], problem) {
+			t.Errorf("%s: problems are %q, want only %q", name, got, problem)
+		}
+	}
+}
+
 func TestDroppedTasksWithholdIdleTime(t *testing.T) {
 	a := replay(t, memoryLog(appStart(), executorAdded(1, 0, 4), stageSubmitted(0, 0, 3), taskEnd(0, 0, 0, 5, "Success"), stageCompleted(0, 0, 9, 3), appEnd(10)))
 	if u := a.Usage; u.MissingTasks != 2 || u.IdleCoreMillis.Valid || !strings.Contains(u.IdleUnknownReason, "missing") {

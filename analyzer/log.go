@@ -6,8 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"strconv"
-	"strings"
+
+	"github.com/stagescan/stagescan/internal/logname"
 )
 
 // Log is one event log: a single file, or the parts of a rolling log.
@@ -36,7 +36,7 @@ type Part struct {
 func File(path string) Log {
 	return Log{
 		URL:        path,
-		InProgress: strings.HasSuffix(path, ".inprogress"),
+		InProgress: logname.Parse(filepath.Base(path)).InProgress,
 		Parts: []Part{{
 			Name: filepath.Base(path),
 			Open: func(context.Context) (io.ReadCloser, error) { return os.Open(path) },
@@ -46,13 +46,11 @@ func File(path string) Log {
 
 // number returns N of a rolling log's part, events_N_<application>.
 func (p Part) number() (int, bool) {
-	rest, rolling := strings.CutPrefix(p.Name, "events_")
-	digits, _, _ := strings.Cut(rest, "_")
-	n, err := strconv.Atoi(digits)
-	return n, rolling && err == nil
+	n, _, rolling := logname.Parse(p.Name).RollingPart()
+	return n, rolling
 }
 
-func (p Part) compacted() bool { return strings.HasSuffix(strings.ToLower(p.Name), ".compact") }
+func (p Part) compacted() bool { return logname.Parse(p.Name).Compact }
 
 // applicationInName matches the ids of YARN, standalone, local mode and Kubernetes, and an attempt.
 var applicationInName = regexp.MustCompile(`(application_\d+_\d+|app-\d{14}-\d+|local-\d{13}|spark-[0-9a-f]{32})(?:_(\d+))?`)

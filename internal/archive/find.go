@@ -16,7 +16,7 @@ func Find(ctx context.Context, opener *store.Opener, u store.URL) (Log, error) {
 		u.Path = pack
 	}
 	parent, name := u.Split()
-	prefix := parseName(Name(name)).stem
+	prefix := parseName(Name(name)).Stem
 	if strings.HasPrefix(name, rollingStem) {
 		prefix = "" // its parts and its marker start differently
 	}
@@ -38,7 +38,7 @@ func Refresh(ctx context.Context, opener *store.Opener, log Log) (Log, error) {
 	}
 	prefix := ""
 	if files := log.files(); len(files) == 1 && familyOf(files[0]) == "" {
-		prefix = parseName(files[0].Name).stem
+		prefix = parseName(files[0].Name).Stem
 	}
 	return findIn(ctx, opener, log.Dir, prefix, log.URL)
 }

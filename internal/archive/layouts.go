@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/stagescan/stagescan/internal/logname"
 	"github.com/stagescan/stagescan/internal/store"
 )
 
@@ -23,7 +24,6 @@ func (d *directory) splitLogs(dir string) (groups []group, singles []Part) {
 		return family != ""
 	})
 	_, dirName := store.SplitKey(dir)
-	_, namedRolling := cutPrefixFold(dirName, rollingDirPrefix)
 	for _, family := range slices.Sorted(maps.Keys(families)) {
 		files := families[family]
 		if !d.whole && len(files) == 1 {
@@ -31,12 +31,12 @@ func (d *directory) splitLogs(dir string) (groups []group, singles []Part) {
 			continue
 		}
 		g := group{path: store.JoinKey(dir, family), dir: dir}
-		if family == databricksStem {
+		if family == logname.DatabricksStem {
 			g.parts, g.inProgress = databricksParts(files)
 		} else {
 			g.parts, g.inProgress = rollingParts(files)
 		}
-		if d.whole && dir != "" && len(families) == 1 && (len(singles) == 0 || namedRolling) {
+		if d.whole && dir != "" && len(families) == 1 && (len(singles) == 0 || logname.IsRollingDir(dirName)) {
 			g.path = dir
 		}
 		groups = append(groups, g)
@@ -50,14 +50,14 @@ func familyOf(file Part) string {
 		return ""
 	}
 	name := parseName(file.Name)
-	if _, application, ok := name.rollingPart(); ok {
+	if _, application, ok := name.RollingPart(); ok {
 		return rollingStem + application
 	}
-	if application, ok := name.rollingMarker(); ok {
+	if application, ok := name.RollingMarker(); ok {
 		return rollingStem + application
 	}
-	if name.isDatabricks() {
-		return databricksStem
+	if _, ok := name.Databricks(); ok {
+		return logname.DatabricksStem
 	}
 	return ""
 }
@@ -66,7 +66,7 @@ func familyOf(file Part) string {
 // number, and a compacted part stands for all up to its own number.
 func rollingParts(files []Part) (parts []Part, inProgress bool) {
 	type numbered struct {
-		index   uint64
+		index   int
 		compact bool
 		Part
 	}
@@ -74,14 +74,14 @@ func rollingParts(files []Part) (parts []Part, inProgress bool) {
 	var unfinishedMarker, finishedMarker bool
 	for _, file := range files {
 		name := parseName(file.Name)
-		index, _, isPart := name.rollingPart()
+		index, _, isPart := name.RollingPart()
 		switch {
-		case !isPart && name.inProgress:
+		case !isPart && name.InProgress:
 			unfinishedMarker = true
 		case !isPart:
 			finishedMarker = true
-		case !name.compact || !name.inProgress: // else a compaction is under way
-			found = append(found, numbered{index, name.compact, file})
+		case !name.Compact || !name.InProgress: // else a compaction is under way
+			found = append(found, numbered{index, name.Compact, file})
 		}
 	}
 	slices.SortStableFunc(found, func(a, b numbered) int { return cmp.Compare(a.index, b.index) })
@@ -103,13 +103,10 @@ func rollingParts(files []Part) (parts []Part, inProgress bool) {
 // databricksParts puts the dated files in order and the undated current one last.
 func databricksParts(files []Part) (parts []Part, inProgress bool) {
 	order := func(file Part) string {
-		name := parseName(file.Name)
-		if name.isDatabricksCurrent() {
-			return "~"
-		}
-		return name.stem[len(databricksStem):]
+		date, _ := parseName(file.Name).Databricks()
+		return cmp.Or(date, "~")
 	}
 	slices.SortStableFunc(files, func(a, b Part) int { return cmp.Compare(order(a), order(b)) })
 	parts = slices.CompactFunc(files, func(a, b Part) bool { return order(a) == order(b) })
-	return parts, parseName(parts[len(parts)-1].Name).inProgress
+	return parts, parseName(parts[len(parts)-1].Name).InProgress
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stagescan/stagescan/internal/logname"
 	"github.com/stagescan/stagescan/internal/store"
 )
 
@@ -41,8 +42,8 @@ func (t tree) add(path string, file Part, whole bool) {
 // usualMarker returns the name of a rolling directory's final marker, or "" for other directories.
 func usualMarker(dir string) string {
 	_, name := store.SplitKey(dir)
-	if application, ok := strings.CutPrefix(name, rollingDirPrefix); ok {
-		return markerPrefix + application
+	if application, ok := strings.CutPrefix(name, logname.RollingDirPrefix); ok {
+		return logname.MarkerPrefix + application
 	}
 	return ""
 }
@@ -113,7 +114,7 @@ func (t tree) drainSingles(dir string, files []Part, taken map[string]bool, visi
 				path = t.freePath(store.JoinKey(dir, string(file.Name)), taken)
 				taken[path] = true
 			}
-			if err := visit(group{path, dir, []Part{file}, parseName(file.Name).inProgress}); err != nil {
+			if err := visit(group{path, dir, []Part{file}, parseName(file.Name).InProgress}); err != nil {
 				return err
 			}
 		}
@@ -126,7 +127,7 @@ func singleStem(file Part) string {
 	if isPackName(string(file.Name)) {
 		return string(file.Name)
 	}
-	if stem := parseName(file.Name).stem; !isPackName(stem) {
+	if stem := parseName(file.Name).Stem; !isPackName(stem) {
 		return stem
 	}
 	return string(file.Name)
@@ -138,7 +139,7 @@ func withoutSuperseded(twins []Part) []Part {
 	if len(twins) == 1 {
 		return twins
 	}
-	unfinished := func(file Part) bool { return parseName(file.Name).inProgress }
+	unfinished := func(file Part) bool { return parseName(file.Name).InProgress }
 	if slices.ContainsFunc(twins, func(file Part) bool { return !unfinished(file) && file.Size > 0 }) {
 		return slices.DeleteFunc(twins, unfinished)
 	}
