@@ -48,7 +48,7 @@ func TestConfigAsPeopleSaveIt(t *testing.T) {
 	asJSON, _ := json.MarshalIndent(want, "", "\t")
 	for form, text := range map[string]string{
 		"plain": sampleConfig, "CRLF": crlf, "BOM": "\ufeff" + crlf, "markers": "---\n" + sampleConfig + "---\n", "JSON": string(asJSON),
-		"PowerShell": wide(binary.LittleEndian, "\ufeff"+crlf), "bare UTF-16": wide(binary.BigEndian, sampleConfig),
+		"PowerShell": wide(binary.LittleEndian, "\ufeff"+crlf), "big-endian": wide(binary.BigEndian, "\ufeff"+sampleConfig),
 	} {
 		got, err := ParseConfig([]byte(text))
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
@@ -72,6 +72,7 @@ func TestConfigErrorsNameTheCause(t *testing.T) {
 		"findings:\n\tgc_share: 1":                    "line 2 is indented with a tab",
 		"```yaml\ndisable: [gc]\n```":                 "line 1 is a Markdown fence",
 		"jobs:\n  - match: \u2018a\u2019":             "straight quotes",
+		"prices: {currency: \x80}":                    "save it as UTF-8",
 		"disable: gc":                                 "disable must be a list",
 		"findings:\n  skew_ratio:":                    "line 2: skew_ratio must be a plain number",
 		"findings:\n  skew_ratio: 010":                `not "010"`,

@@ -1,7 +1,6 @@
 package analyzer
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/stagescan/stagescan/internal/usertext"
 )
 
 // LoadConfig reads a config file. An empty path gives the defaults.
@@ -30,16 +31,20 @@ func LoadConfig(path string) (Config, error) {
 	return config, nil
 }
 
-// ParseConfig reads and validates YAML or JSON, in UTF-8 or UTF-16.
+// ParseConfig reads and validates YAML or JSON, in UTF-8 or, with a byte-order mark, UTF-16.
 func ParseConfig(data []byte) (Config, error) {
-	decoder := yaml.NewDecoder(bytes.NewReader(withByteOrderMark(data)))
+	text, err := usertext.Decode(data)
+	if err != nil {
+		return Config{}, err
+	}
+	decoder := yaml.NewDecoder(strings.NewReader(text))
 	var config Config
 	for seen := false; ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return config, config.Validate()
 		} else if err != nil {
-			return Config{}, withLikelyCause(err, data)
+			return Config{}, withLikelyCause(err, text)
 		}
 		root := document.Content[0]
 		if root.Tag == "!!null" {
@@ -59,32 +64,20 @@ func ParseConfig(data []byte) (Config, error) {
 }
 
 // withLikelyCause names what pasting or an editor left behind, which YAML's own errors do not.
-func withLikelyCause(err error, data []byte) error {
+func withLikelyCause(err error, text string) error {
 	number := 0
-	for line := range bytes.Lines(data) {
+	for line := range strings.Lines(text) {
 		number++
 		switch {
-		case bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t")):
+		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 			return fmt.Errorf("%w; line %d is indented with a tab: use spaces", err, number)
-		case bytes.Contains(line, []byte("\u00a0")):
+		case strings.Contains(line, "\u00a0"):
 			return fmt.Errorf("%w; line %d has a no-break space: type a plain one", err, number)
-		case bytes.HasPrefix(line, []byte("```")):
+		case strings.HasPrefix(line, "```"):
 			return fmt.Errorf("%w; line %d is a Markdown fence: remove it", err, number)
 		}
 	}
 	return err
-}
-
-// withByteOrderMark marks bare UTF-16, which YAML reads only with the mark.
-func withByteOrderMark(data []byte) []byte {
-	switch {
-	case len(data) < 2:
-	case data[0] != 0 && data[1] == 0:
-		return append([]byte{0xff, 0xfe}, data...)
-	case data[0] == 0 && data[1] != 0:
-		return append([]byte{0xfe, 0xff}, data...)
-	}
-	return data
 }
 
 // decimal leaves out what YAML would silently misread: 010 is octal and an empty value is 0.

@@ -7,13 +7,10 @@ import (
 	"io"
 	"os"
 	"sync/atomic"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/analyzer/internal/gluten"
+	"github.com/stagescan/stagescan/internal/usertext"
 )
 
 // GlutenOptions choose the rules of Gluten qualification.
@@ -58,16 +55,14 @@ func readRules(path string) (string, error) {
 		return "", err
 	}
 	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxRulesBytes+1))
-	switch {
-	case err != nil:
+	data, err := io.ReadAll(io.LimitReader(file, maxRulesBytes+1))
+	if err != nil {
 		return "", err
-	case len(data) > maxRulesBytes:
-		return "", errors.New("larger than 1 MiB")
-	case !utf8.Valid(data):
-		return "", errors.New("not UTF-8 text")
 	}
-	return string(data), nil
+	if len(data) > maxRulesBytes {
+		return "", errors.New("larger than 1 MiB")
+	}
+	return usertext.Decode(data)
 }
 
 // Text returns the chosen rule set as it is written.

@@ -8,9 +8,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"github.com/stagescan/stagescan/internal/usertext"
 	"github.com/stagescan/stagescan/sink"
 )
 
@@ -45,8 +44,8 @@ during a merge, and exits with 1 if one began before the query ended.`,
 	}
 	f.format = addChoiceFlag(cmd, "format", "how to print the rows", "table", "csv", "json")
 	flags := cmd.Flags()
-	flags.StringVar(&f.duckDB, "duckdb", "duckdb", "the DuckDB program")
-	flags.StringVar(&f.location, "location", "", "where DuckDB finds the dataset, with secrets of your own")
+	flags.StringVar(&f.duckDB, "duckdb", "duckdb", "the DuckDB `program`")
+	flags.StringVar(&f.location, "location", "", "the `URL` at which DuckDB finds the dataset, with secrets of your own")
 	flags.BoolVar(&f.unchecked, "unchecked", false, "run even during a merge")
 	return cmd
 }
@@ -91,16 +90,15 @@ func runQuery(cmd *cobra.Command, dest, sql string, f queryFlags) error {
 	return err
 }
 
-// readSQL takes the argument, or for "-" the input, in UTF-8 or as a byte-order mark says.
+// readSQL takes the argument, or for "-" the input.
 func readSQL(arg string, stdin io.Reader) (string, error) {
 	if arg == "-" {
-		text, err := io.ReadAll(transform.NewReader(stdin, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+		data, err := io.ReadAll(stdin)
+		if err == nil {
+			arg, err = usertext.Decode(data)
+		}
 		if err != nil {
 			return "", fmt.Errorf("read SQL from standard input: %w", err)
-		}
-		// With only CR for line ends, DuckDB's shell would take all for the first line's comment.
-		if arg = string(text); !strings.Contains(arg, "\n") {
-			arg = strings.ReplaceAll(arg, "\r", "\n")
 		}
 	}
 	if strings.TrimSpace(arg) == "" {

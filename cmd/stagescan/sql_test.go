@@ -133,10 +133,11 @@ func TestSQLAndQueryRefuseBadArguments(t *testing.T) {
 }
 
 func TestReadSQLDecodesWhatEditorsSave(t *testing.T) {
-	for _, saved := range []string{"é\n", "é\r", "\xef\xbb\xbfé\n", "\xff\xfe\xe9\x00\n\x00", "\xfe\xff\x00\xe9\x00\n"} {
-		if got, err := readSQL("-", strings.NewReader(saved)); got != "é\n" || err != nil {
-			t.Errorf("%q read as %q, %v", saved, got, err)
-		}
+	if got, err := readSQL("-", strings.NewReader("\xff\xfe\xe9\x00\r\x00")); got != "é\n" || err != nil {
+		t.Errorf("UTF-16 read as %q, %v", got, err)
+	}
+	if got, err := readSQL("-", strings.NewReader("FROM apps WHERE app_name = 'caf\xe9'")); err == nil {
+		t.Errorf("Windows-1252 read as %q, which would match no row", got)
 	}
 }
 

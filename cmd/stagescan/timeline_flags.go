@@ -8,11 +8,10 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/stagescan/stagescan/coordinator"
 	"github.com/stagescan/stagescan/internal/store"
+	"github.com/stagescan/stagescan/internal/usertext"
 )
 
 // hudiTableFlags name Hudi tables.
@@ -48,13 +47,12 @@ func (f *hudiTableFlags) tables() ([]store.URL, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--hudi-tables: %w", err)
 	}
-	// Editors on Windows add a byte order mark, and PowerShell writes UTF-16.
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
+	text, err := usertext.Decode(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.file, err)
 	}
 	listed := false
-	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
+	for i, line := range strings.Split(text, "\n") {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}
