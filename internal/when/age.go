@@ -24,17 +24,13 @@ var (
 	}
 )
 
-// Age reads a length of time such as 90d, 36h, "2 weeks" or 1h30m. A year is
-// 365 days. Months are refused, and so is a capital M, which may mean one.
-func Age(text string) (time.Duration, error) {
+// age reads text that matches agePattern, such as 90d, 36h, "2 weeks" or 1h30m. A year is
+// 365 days. Months are refused, and so are 6m and 1y6m, which may mean them: taken
+// for minutes, 6m would have prune remove nearly everything.
+func age(text string) (time.Duration, error) {
 	s := strings.TrimSuffix(normalize(text), " ago")
-	if s == "0" {
-		return 0, nil
-	}
-	if !agePattern.MatchString(s) {
-		return 0, fmt.Errorf("%q is not an age: write a number and a unit, such as 36h, 90d or 2w", text)
-	}
 	var nanos float64
+	var previous time.Duration
 	for _, part := range agePart.FindAllStringSubmatch(s, -1) {
 		name := part[2]
 		if len(name) > 2 {
@@ -42,7 +38,7 @@ func Age(text string) (time.Duration, error) {
 		}
 		unit, known := units[name]
 		switch {
-		case name == "m" && strings.Contains(text, "M"):
+		case name == "m" && previous != time.Hour:
 			return 0, fmt.Errorf("%q could be minutes or months; write min, or days such as 30d", text)
 		case name == "mo" || name == "month":
 			return 0, fmt.Errorf("%q: months differ in length; write days, such as 30d", text)
@@ -50,7 +46,7 @@ func Age(text string) (time.Duration, error) {
 			return 0, fmt.Errorf("%q has the unknown unit %q; use s, min, h, d, w or y", text, part[2])
 		}
 		n, _ := strconv.ParseFloat(part[1], 64) // the pattern admits only numbers; overflow gives +Inf
-		nanos += n * float64(unit)
+		nanos, previous = nanos+n*float64(unit), unit
 	}
 	if nanos >= math.MaxInt64 {
 		return 0, fmt.Errorf("%q is too long an age", text)

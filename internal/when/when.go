@@ -44,6 +44,9 @@ func period(text string, now time.Time) (start, end time.Time, err error) {
 	if n, err := strconv.ParseUint(s, 10, 63); err == nil {
 		switch len(s) {
 		case 10:
+			if hour, err := time.Parse("2006010215", s); err == nil && s[0] == '2' {
+				return start, end, fmt.Errorf("%q could be seconds since 1970 or a date and an hour; write it as %s", text, hour.Format("2006-01-02T15:04Z"))
+			}
 			start = time.Unix(int64(n), 0).UTC()
 			return start, start, nil
 		case 13:
@@ -52,7 +55,7 @@ func period(text string, now time.Time) (start, end time.Time, err error) {
 		}
 	}
 	if agePattern.MatchString(strings.TrimSuffix(s, " ago")) {
-		d, err := Age(text)
+		d, err := age(text)
 		start = now.UTC().Add(-d)
 		return start, start, err
 	}
@@ -74,6 +77,9 @@ func period(text string, now time.Time) (start, end time.Time, err error) {
 			}
 		}
 	}
+	if t, err := time.Parse("Mon Jan 2 15:04:05 UTC 2006", s); err == nil { // as date -u prints it
+		return t, t, nil
+	}
 	if t, err := time.Parse("2006-01", s); err == nil {
 		return t, t.AddDate(0, 1, 0), nil
 	}
@@ -91,7 +97,7 @@ var (
 		" 3:04:05 PM", " 3:04 PM", " 3:04PM",
 	}
 	// Abbreviations such as CST are left out: they name several zones.
-	zoneLayouts = []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " UTC", " GMT"}
+	zoneLayouts = []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " UTC", " GMT", "GMT"}
 
 	ordinal  = regexp.MustCompile(`\b(\d{1,2})(?:st|nd|rd|th)\b`)
 	yearLast = regexp.MustCompile(`^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d{2})($|[ t].*)`)

@@ -26,7 +26,9 @@ func TestMoments(t *testing.T) {
 		"2026-01-31T08:15:00Z": "2026-01-31T08:15:00Z", "2026-01-31 08:15": "2026-01-31T08:15:00Z",
 		"2026-01-31t09:15+01:00": "2026-01-31T08:15:00Z", "2026-01-31 08:15:00.250 UTC": "2026-01-31T08:15:00Z",
 		"1/31/2026 8:15 pm": "2026-01-31T20:15:00Z", "20260131081500": "2026-01-31T08:15:00Z",
-		"1769847300": "2026-01-31T08:15:00Z", "1769847300000": "2026-01-31T08:15:00Z",
+		"2026-01-31T08:15:00.000GMT":   "2026-01-31T08:15:00Z", // the History Server's
+		"Sun Feb  1 08:15:00 UTC 2026": "2026-02-01T08:15:00Z",
+		"1769847300":                   "2026-01-31T08:15:00Z", "1769847300000": "2026-01-31T08:15:00Z",
 		"36h": "2026-03-08T08:30:00Z", "2 Weeks ago": "2026-02-23T20:30:00Z",
 		"today": "2026-03-09T00:00:00Z", "Yesterday": "2026-03-08T00:00:00Z", "2026-02": "2026-02-01T00:00:00Z",
 	} {
@@ -39,7 +41,8 @@ func TestMoments(t *testing.T) {
 func TestRefusalsNameTheCause(t *testing.T) {
 	for text, cause := range map[string]string{
 		"01/02/2026": "2026-02-01 or 2026-01-02", "31/01/26": "two-digit year", "2026-02-30": "is not a date",
-		"2026-01-31 08:15 CST": "offset", "3M": "minutes or months", "6 months": "write days",
+		"2026-01-31 08:15 CST": "offset", "3M": "minutes or months", "6m": "minutes or months", "1y6m": "minutes or months",
+		"2026013108": "2026-01-31T08:00Z", "6 months": "write days",
 		"7 fortnights": `"fortnights"`, "7": "is not a date", "": "is not a date", "999y": "too long",
 	} {
 		if _, err := Since(text, now); err == nil || !strings.Contains(err.Error(), cause) {
@@ -50,14 +53,14 @@ func TestRefusalsNameTheCause(t *testing.T) {
 
 func TestAge(t *testing.T) {
 	for text, want := range map[string]time.Duration{
-		"90d": 90 * day, "90 Days": 90 * day, "1.5h": 90 * time.Minute, "1h30m": 90 * time.Minute, "0": 0, "5ms": 5 * time.Millisecond,
+		"90d": 90 * day, "90 Days": 90 * day, "1.5h": 90 * time.Minute, "1h30m": 90 * time.Minute, "90min": 90 * time.Minute, "5ms": 5 * time.Millisecond,
 	} {
-		if got, err := Age(text); err != nil || got != want {
+		if got, err := Since(text, now); err != nil || now.Sub(got) != want {
 			t.Errorf("%q: %v, %v", text, got, err)
 		}
 	}
 	for _, text := range []string{"90", "-1d", "1,5d", "d"} {
-		if got, err := Age(text); err == nil {
+		if got, err := Since(text, now); err == nil {
 			t.Errorf("%q was read as %v", text, got)
 		}
 	}
