@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"strings"
 
 	"github.com/stagescan/stagescan/analyzer"
@@ -103,8 +104,14 @@ func (r *Reader) One(ctx context.Context, location string) (archive.Log, error) 
 
 // Read calls read with a listed log, and again if the listing proves wrong: when
 // the log was renamed or compacted since, or is a pack under another name.
-func (r *Reader) Read(ctx context.Context, log archive.Log, read func(analyzer.Log) error) error {
-	err := read(r.Log(log))
+// A panic meanwhile gives [analyzer.ErrPanic], so that it fails this log alone.
+func (r *Reader) Read(ctx context.Context, log archive.Log, read func(analyzer.Log) error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%s: %w: %v\n%s", log.URL, analyzer.ErrPanic, cause, debug.Stack())
+		}
+	}()
+	err = read(r.Log(log))
 	// S3 says "denied" for a missing file unless we may list the whole bucket.
 	if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrDenied) || errors.Is(err, store.ErrChanged) {
 		current, refreshErr := archive.Refresh(ctx, r.opener, log)
