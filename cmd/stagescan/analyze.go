@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/internal/report/apphtml"
@@ -41,7 +42,7 @@ run opens from its snapshot in a dataset, even when the log is gone.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&c.eventLog, "event-log", "e", "", "the `LOG`, in place of the argument")
-	flags.Float64VarP(&c.minStageSeconds, "min-stage-seconds", "m", 0, "leave shorter stages out of the table")
+	flags.Float64VarP(&c.minStageSeconds, "min-stage-seconds", "m", 0, "leave stages shorter than these `seconds` out of the table")
 	flags.BoolVar(&c.includeTasks, "include-tasks", false, "add p25, p75 and p99 of task durations to the JSON")
 	c.output.register(cmd, "table", "json", "html")
 	c.runs.register(cmd)
@@ -101,8 +102,14 @@ type outputFlags struct {
 
 func (f *outputFlags) register(cmd *cobra.Command, formats ...string) {
 	f.format, f.topN = &choiceValue{formats[0], formats}, 20
-	cmd.Flags().VarP(f.format, "output", "o", "the format, in any case")
+	cmd.Flags().VarP(f.format, "output", "o", "the format, in any case; also --format")
 	cmd.Flags().StringVarP(&f.file, "output-file", "f", "", "write to this local `file` instead of standard output")
 	cmd.Flags().VarP(newCountValue(&f.topN, 0, math.MaxInt32), "top-n", "n", "rows in each long section of the table")
+	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		if name == "format" { // as every other command calls it
+			name = "output"
+		}
+		return pflag.NormalizedName(name)
+	})
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 }

@@ -19,34 +19,6 @@ func skewedRun(t *testing.T) string {
 	return fixture.Path(t, "testdata/history/12_skewed_key", skewedRunID+".zstd")
 }
 
-// printed returns what a command prints, which must succeed without a remark.
-func printed(t *testing.T, args ...string) string {
-	t.Helper()
-	got := stagescan(t, args...)
-	if got.code != 0 || got.stderr != "" {
-		t.Fatalf("%q: exit %d: %s", args, got.code, got.stderr)
-	}
-	return got.stdout
-}
-
-func scratchFile(t *testing.T, name, content string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
-func scratchCopy(t *testing.T, dir string) string {
-	t.Helper()
-	path := t.TempDir()
-	if err := os.CopyFS(path, os.DirFS(fixture.Path(t, dir))); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
 func TestAnalyzeTakesTheFlagsOfHudisTool(t *testing.T) {
 	log, file := skewedRun(t), filepath.Join(t.TempDir(), "run.json")
 	if got := printed(t, "analyze", "-e", log, "-o", "Json", "--include-tasks", "-f", file); got != "" {
@@ -66,6 +38,13 @@ func TestAnalyzeTakesTheFlagsOfHudisTool(t *testing.T) {
 		if got := printed(t, append([]string{"analyze", log}, flags...)...); !strings.Contains(got, want) {
 			t.Errorf("%q: no %q in\n%s", flags, want, got)
 		}
+	}
+}
+
+func TestAnalyzeTakesFormatAndDashAsReportDoes(t *testing.T) {
+	log := skewedRun(t)
+	if got, want := printed(t, "analyze", log, "--format", "json", "--output-file", "-"), printed(t, "analyze", log, "-o", "json"); got != want {
+		t.Errorf("got %.200q, want %.200q", got, want)
 	}
 }
 
@@ -89,6 +68,7 @@ func TestAnalyzeAndCompareRefuseBadInput(t *testing.T) {
 		{"choose from table, json, html", []string{"analyze", log, "-o", "xml"}},
 		{"zero or more", []string{"analyze", log, "-m", "-1"}},
 		{"nowhere", []string{"analyze", filepath.Join(t.TempDir(), "nowhere")}},
+		{`no\x1b[2Jwhere`, []string{"analyze", filepath.Join(t.TempDir(), "no\x1b[2Jwhere")}},
 		{"not a Spark event log", []string{"analyze", scratchFile(t, "rows.jsonl", `{"a":1}`+"\n")}},
 		{"holds 14 logs", []string{"analyze", fixture.Path(t, "testdata/history")}},
 		{`unknown key "finding"`, []string{"analyze", log, "--config", scratchFile(t, "c.yaml", "finding: {}")}},

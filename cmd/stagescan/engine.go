@@ -58,7 +58,7 @@ func (f *engineFlags) register(cmd *cobra.Command, kinds engineKinds) {
 
 func registerWorkerFlags(cmd *cobra.Command, config *worker.Config) {
 	cmd.Flags().Var(newCountValue(&config.Slots, 1, 4096), "workers", "how many logs to analyze at once (default: one for each core)")
-	cmd.Flags().Var(sizeValue{&config.MemoryBytes, 64 << 20}, "memory", "the memory to stay within, such as 2GiB; a log whose model needs over half of it fails")
+	cmd.Flags().Var(sizeValue{&config.MemoryBytes, 64 << 20}, "memory", "the memory to stay within, such as 2GiB; a log that needs over half of it fails")
 }
 
 func registerClusterFlags(cmd *cobra.Command, options *queue.Options) {
@@ -78,6 +78,9 @@ func registerClusterFlags(cmd *cobra.Command, options *queue.Options) {
 
 // run gives operate a coordinator, and returns the storage requests that this process made.
 func (f *engineFlags) run(cmd *cobra.Command, operate func(*coordinator.Coordinator) error) (store.Requests, error) {
+	if f.cluster.URL != "" && (f.worker.Slots != 0 || f.worker.MemoryBytes != 0) {
+		return store.Requests{}, badInput(errors.New("with --nats the cluster's workers do the work: give --workers and --memory to them"))
+	}
 	display := newProgressDisplay(cmd.ErrOrStderr())
 	defer display.clear()
 	logger := f.observe.logger(display)

@@ -19,8 +19,6 @@ import (
 
 	"github.com/stagescan/stagescan/internal/fixture"
 	"github.com/stagescan/stagescan/internal/fixture/duck"
-	"github.com/stagescan/stagescan/internal/store"
-	"github.com/stagescan/stagescan/internal/store/storetest"
 	"github.com/stagescan/stagescan/internal/testserver"
 )
 
@@ -139,17 +137,6 @@ func syntheticTimeline(t *testing.T) string {
 		files[fmt.Sprintf(".hoodie/20250102%02d0000000.rollback", hour)] = ""
 	}
 	return folderOf(t, files)
-}
-
-func folderOf(t *testing.T, files map[string]string) string {
-	t.Helper()
-	s := storetest.Local(t)
-	for key, content := range files {
-		if err := store.WriteAll(t.Context(), s, key, []byte(content), store.WriteOptions{NoSync: true}); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return s.URL().LocalPath()
 }
 
 // plannedBuckets returns the ranges of buckets that Trino's plan for a query reads.

@@ -131,9 +131,9 @@ func (o *runOpener) note(format string, args ...any) {
 	_, _ = fmt.Fprintln(o.stderr, safetext.Line(fmt.Sprintf(format, args...)))
 }
 
-// write renders to the file at path, or to stdout if path is empty.
+// write renders to the file at path, or to stdout if path is empty or "-".
 func (o *runOpener) write(cmd *cobra.Command, path string, render func(io.Writer) error) error {
-	if path == "" {
+	if path == "" || path == "-" {
 		return render(cmd.OutOrStdout())
 	}
 	if o.hasRead(path) {

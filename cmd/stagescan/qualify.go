@@ -33,8 +33,8 @@ type glutenFlags struct {
 
 func (g *glutenFlags) register(cmd *cobra.Command) {
 	g.cmd = cmd
-	cmd.Flags().StringVar(&g.rules, "rules", "velox", "Gluten rules: velox, reference or a `FILE` of your own")
-	cmd.Flags().Float64Var(&g.gain, "assumed-gain", 0, "`FRACTION` of supported task time that Gluten is assumed to save (default: the rules', 0.3)")
+	cmd.Flags().StringVar(&g.rules, "rules", "velox", "Gluten rules: velox, reference or a `file` of your own")
+	cmd.Flags().Float64Var(&g.gain, "assumed-gain", 0, "the `fraction` of supported task time that Gluten is assumed to save (default: the rules', 0.3)")
 }
 
 func (g *glutenFlags) options() (analyzer.GlutenOptions, error) {
@@ -81,8 +81,8 @@ The reference rules give that tool's own numbers.`,
 	flags.StringArrayVarP(&c.inputs, "input", "f", nil, "comma-separated `LOGS`: files, folders or URLs")
 	flags.StringVarP(&c.output, "output", "o", "", "local `DIR` for the reports (default: a new temporary one)")
 	flags.IntVarP(&c.threads, "threads", "t", 4, "logs to read at once")
-	flags.StringVarP(&c.since, "dateFilter", "d", "90d", "leave out logs last written before `WHEN`: "+when.Forms)
-	flags.StringVarP(&c.key, "gcsKey", "k", "", "service-account key `FILE` for gs:// logs")
+	flags.StringVarP(&c.since, "dateFilter", "d", "90d", "leave out logs last written before this `time`: "+when.Forms)
+	flags.StringVarP(&c.key, "gcsKey", "k", "", "service-account key `file` for gs:// logs")
 	flags.StringP("project", "p", "", "ignored, as in Gluten's tool")
 	flags.BoolVarP(&c.quiet, "verbose", "v", false, "turn progress off, as in Gluten's tool")
 	flags.BoolVar(&c.explain, "explain", false, "print each query's plan with verdicts and reasons; write reports only with -o")

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -55,5 +57,34 @@ func TestReleasedDatasetsStillWork(t *testing.T) {
 				t.Errorf("Gluten rules after a rebuild: %q", rules)
 			}
 		})
+	}
+}
+
+func TestEveryCommandRefusesANewerFormatUntouched(t *testing.T) {
+	dest := scratchCopy(t, "testdata/dataset/format-1")
+	newer := filepath.Join(dest, "_runs", "000003.run.json")
+	must(t, os.WriteFile(newer, []byte(`{"format":1000}`), 0o600))
+	contents := func() map[string]string {
+		files := map[string]string{}
+		must(t, filepath.WalkDir(dest, func(path string, entry fs.DirEntry, err error) error {
+			var content []byte
+			if err == nil && !entry.IsDir() {
+				content, err = os.ReadFile(path)
+			}
+			files[path] = string(content)
+			return err
+		}))
+		return files
+	}
+	before := contents()
+	for _, args := range [][]string{
+		{"scan", smallArchive(t), "--out", dest}, {"rebuild", dest}, {"prune", dest, "--older-than", "1d"},
+		{"status", dest}, {"report", dest}, {"sql", dest}, {"query", dest, "FROM apps"},
+		{"analyze", "--from", dest, skewAppID}, {"compare", "--from", dest, skewAppID, skewAppID},
+	} {
+		exitsSaying(t, exitBadInput, args, "format 1000")
+	}
+	if !maps.Equal(before, contents()) {
+		t.Error("the dataset was changed")
 	}
 }

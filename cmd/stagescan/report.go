@@ -41,10 +41,10 @@ up to the newest data, and goes by each application's last event.`,
 	}
 	flags := cmd.Flags()
 	c.format = addChoiceFlag(cmd, "format", "unless given, a .json or .md file implies its format, and a terminal gets markdown", "html", "json", "markdown")
-	flags.StringVar(&c.outputFile, "output-file", "", "write to this `file` instead of stdout")
-	flags.StringVar(&c.since, "since", "", "start of the window: "+when.Forms)
-	flags.StringVar(&c.until, "until", "", "end of the window, in the same forms; a date includes its whole day")
-	flags.StringVar(&c.job, "job", "", "only this job: its key or a part of it, or the name or id of one of its runs")
+	flags.StringVar(&c.outputFile, "output-file", "", "write to this `file` instead of standard output")
+	flags.StringVar(&c.since, "since", "", "the `time` at which the window starts: "+when.Forms)
+	flags.StringVar(&c.until, "until", "", "the `time` at which it ends; a date includes its whole day")
+	flags.StringVar(&c.job, "job", "", "only this `job`: its key or a part of it, or the name or id of one of its runs")
 	flags.StringVar(&c.config, "config", "", "`file` with prices and regression thresholds")
 	return cmd
 }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/stagescan/stagescan/internal/safetext"
 )
 
 const (
@@ -63,7 +65,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if err == nil {
 		return 0
 	}
-	_, _ = fmt.Fprintf(stderr, "stagescan: %s\n", err)
+	_, _ = fmt.Fprintf(stderr, "stagescan: %s\n", safetext.Block(err.Error()))
 	if exit, ok := errors.AsType[*exitError](err); ok {
 		return exit.code
 	}

@@ -5,19 +5,6 @@ import (
 	"testing"
 )
 
-// outcome is what a user sees of one command line.
-type outcome struct {
-	code           int
-	stdout, stderr string
-}
-
-func stagescan(t *testing.T, args ...string) outcome {
-	t.Helper()
-	var stdout, stderr strings.Builder
-	code := run(t.Context(), args, &stdout, &stderr)
-	return outcome{code, stdout.String(), stderr.String()}
-}
-
 func TestUsageErrorsExitWithTwo(t *testing.T) {
 	for _, args := range [][]string{{"scna"}, {"scan", "--no-such-flag"}} {
 		got := stagescan(t, args...)

@@ -24,33 +24,6 @@ import (
 	"github.com/stagescan/stagescan/sink"
 )
 
-// smallArchive returns a folder with two real logs.
-func smallArchive(t *testing.T) string {
-	t.Helper()
-	dir := t.TempDir()
-	for _, name := range []string{"old_spark24", "speculation"} {
-		if err := os.CopyFS(filepath.Join(dir, name), os.DirFS(fixture.Path(t, "testdata/logs", name))); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return dir
-}
-
-// exitsSaying runs a command line, and checks its exit code and that either stream holds each text.
-func exitsSaying(t *testing.T, code int, args []string, texts ...string) outcome {
-	t.Helper()
-	got := stagescan(t, args...)
-	if got.code != code {
-		t.Fatalf("%q: exit code %d, want %d\n%s%s", args, got.code, code, got.stdout, got.stderr)
-	}
-	for _, text := range texts {
-		if !strings.Contains(got.stdout+got.stderr, text) {
-			t.Errorf("%q: no %q in\n%s%s", args, text, got.stdout, got.stderr)
-		}
-	}
-	return got
-}
-
 func TestScanEndsWithAQueryThatWorks(t *testing.T) {
 	dest := filepath.Join(t.TempDir(), "ann's [out]")
 	scan := []string{"scan", smallArchive(t), "--out", dest}
@@ -85,7 +58,7 @@ func TestScanExitsWithThreeWhileALogIsFailed(t *testing.T) {
 }
 
 func TestBadArgumentsOfRunsExitWithTwoAndWriteNothing(t *testing.T) {
-	src, dest := smallArchive(t), filepath.Join(t.TempDir(), "out")
+	src, dest, nats := smallArchive(t), filepath.Join(t.TempDir(), "out"), queuetest.Start(t).URL()
 	scan := func(more ...string) []string { return append([]string{"scan", src, "--out", dest}, more...) }
 	for want, args := range map[string][]string{
 		"no-such-folder":            scan(filepath.Join(src, "no-such-folder")),
@@ -99,7 +72,9 @@ func TestBadArgumentsOfRunsExitWithTwoAndWriteNothing(t *testing.T) {
 		"no-such.yaml":              scan("--config", "no-such.yaml"),
 		"choose from full":          scan("--attribution", "best"),
 		"--nats needs a URL":        {"coordinator", src, "--out", dest},
-		"no-such.creds":             {"worker", "--nats", queuetest.Start(t).URL(), "--nats-creds", "no-such.creds"},
+		"--memory to them":          {"rebuild", dest, "--nats", nats, "--memory", "1g"},
+		"minutes or months":         {"prune", dest, "--older-than", "6m"},
+		"no-such.creds":             {"worker", "--nats", nats, "--nats-creds", "no-such.creds"},
 		"no stagescan dataset":      {"status", dest},
 		"stagescan scan makes one":  {"rebuild", dest},
 		"would remove everything":   {"prune", dest, "--older-than", "9000-01-01"},

@@ -51,9 +51,9 @@ shorter one of --sync-only, after each scan.`,
 	}
 	engine = addChoiceFlag(cmd, "engine", "the engine that will run the SQL", "duckdb", "trino")
 	flags := cmd.Flags()
-	flags.StringVar(&trino.Location, "location", "", "where the engine finds the dataset, if not at DEST")
-	flags.StringVar(&trino.Catalog, "catalog", "hive", "Trino's catalog, of a Hive connector")
-	flags.StringVar(&trino.Schema, "schema", "stagescan", "Trino's schema")
+	flags.StringVar(&trino.Location, "location", "", "the `URL` at which the engine finds the dataset, if not at DEST")
+	flags.StringVar(&trino.Catalog, "catalog", "hive", "Trino's `catalog`, of a Hive connector")
+	flags.StringVar(&trino.Schema, "schema", "stagescan", "Trino's `schema`")
 	flags.BoolVar(&trino.SyncOnly, "sync-only", false, "print only Trino's partition sync")
 	return cmd
 }
