@@ -1,0 +1,86 @@
+//go:build integration
+
+package release
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/stagescan/stagescan/internal/fixture"
+)
+
+func TestIntegrationReleaseArchiveRunsTheMainJob(t *testing.T) {
+	dist, unpacked := t.TempDir(), t.TempDir()
+	// A release's own compiler flags would recompile every dependency, which takes minutes.
+	env := append(os.Environ(), "RELEASE_DIR="+dist, "RELEASE_FLAGS=", "RELEASE_CGO="+os.Getenv("CGO_ENABLED"))
+	output(t, unpacked, env, fixture.Path(t, "tools/release.sh"), "v0.0.1-test", runtime.GOOS+"/"+runtime.GOARCH)
+
+	name := "stagescan-v0.0.1-test-" + runtime.GOOS + "-" + runtime.GOARCH
+	want := fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256([]byte(read(t, dist, name+".tar.gz"))), name)
+	if got := read(t, dist, "stagescan-v0.0.1-test.sha256"); got != want {
+		t.Errorf("checksums: %q, want %q", got, want)
+	}
+	output(t, unpacked, os.Environ(), "tar", "-xzf", filepath.Join(dist, name+".tar.gz"))
+	for file, text := range map[string]string{
+		"LICENSE": "Apache License", "README.md": "# stagescan", "docs/tables.md": "app_key", "THIRD-PARTY-LICENSES": "github.com/klauspost/compress: LICENSE",
+	} {
+		assertHas(t, read(t, unpacked, name, file), text)
+	}
+	binary := filepath.Join(unpacked, name, "stagescan")
+	assertHas(t, output(t, unpacked, []string{}, binary, "--version"), "stagescan version v0.0.1-test\n")
+	runMainJob(t, binary)
+}
+
+func TestIntegrationGoInstallRunsTheMainJob(t *testing.T) {
+	bin := t.TempDir()
+	output(t, fixture.Path(t), append(os.Environ(), "GOBIN="+bin), "go", "install", "./cmd/stagescan")
+	runMainJob(t, filepath.Join(bin, "stagescan"))
+}
+
+// runMainJob scans real logs and reports on them, outside the checkout and with no variable set.
+func runMainJob(t *testing.T, binary string) {
+	t.Helper()
+	dir := t.TempDir()
+	if err := os.CopyFS(filepath.Join(dir, "logs"), os.DirFS(fixture.Path(t, "testdata/history"))); err != nil {
+		t.Fatal(err)
+	}
+	stagescan := func(args ...string) string { return output(t, dir, []string{}, binary, args...) }
+	assertHas(t, stagescan("scan", "logs", "--out", "out"), "Found 14 logs: 14 ok.")
+	assertHas(t, stagescan("scan", "logs", "--out", "out"), "Nothing to read")
+	stagescan("report", "out", "--output-file", "report.html")
+	assertHas(t, read(t, dir, "report.html"), "local-1798187658540") // the run with a skewed key
+}
+
+// output runs a program that must succeed, and returns what it printed on both streams.
+func output(t *testing.T, dir string, env []string, program string, args ...string) string {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), program, args...)
+	cmd.Dir, cmd.Env = dir, env
+	printed, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s %q: %v\n%s", program, args, err, printed)
+	}
+	return string(printed)
+}
+
+func read(t *testing.T, path ...string) string {
+	t.Helper()
+	content, err := os.ReadFile(filepath.Join(path...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(content)
+}
+
+func assertHas(t *testing.T, text, want string) {
+	t.Helper()
+	if !strings.Contains(text, want) {
+		t.Errorf("no %q in:\n%.2000s", want, text)
+	}
+}
