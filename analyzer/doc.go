@@ -10,5 +10,8 @@
 // [Capture] is Replay into a [Snapshot], which can be stored, explained again
 // under later rules, and resumed when a rolling log has grown.
 //
+// [ReadTimeline] reads a Hudi table's commits, and [JoinTimeline] ties them to
+// the stages that made them.
+//
 // All functions may be called concurrently.
 package analyzer
