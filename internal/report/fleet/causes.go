@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -243,7 +244,7 @@ func (c *comparison) skew() string {
 func (c *comparison) straggler() string {
 	if a, uneven := c.heldUpStage(); a != nil && !uneven {
 		return fmt.Sprintf("A task of stage %d on %s took %s against a median of %s, with no more to read.",
-			a.id, a.host, humanize.Millis(a.maxTaskMillis), humanize.Millis(a.medianTaskMillis))
+			a.id, cmp.Or(a.host, "an unnamed host"), humanize.Millis(a.maxTaskMillis), humanize.Millis(a.medianTaskMillis))
 	}
 	return ""
 }

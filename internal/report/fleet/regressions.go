@@ -40,8 +40,9 @@ type Regression struct {
 	// Trend is the metric over the window, for a chart.
 	Trend []Point `json:"-"`
 
-	first *sample
-	plan  *planChange
+	first     *sample
+	lastIndex int // of its last slow sample, in its history
+	plan      *planChange
 }
 
 // SlowRun is a run or commit that crossed the limit of one metric.
@@ -102,33 +103,45 @@ func (h history) regressions() []Regression {
 	const closely = 3 // samples
 
 	var found []Regression
-	var current, previous int // the regression and the position of the last slow sample
+	var current int // the regression of the last slow sample
 	for i, s := range h {
 		if !s.slow() {
 			continue
 		}
 		r := explain(s)
-		if continues := len(found) > 0 && r.Cause == CauseUnknown && i-previous <= closely; !continues {
+		if continues := len(found) > 0 && r.Cause == CauseUnknown && i-found[current].lastIndex <= closely; !continues {
 			current = slices.IndexFunc(found, r.sameCause)
 		}
 		if current < 0 {
 			current, found = len(found), append(found, r)
 		}
 		found[current].Runs = append(found[current].Runs, s.slowRuns()...)
-		previous = i
+		found[current].lastIndex = i
 	}
 
 	for i := range found {
 		if newest := h[len(h)-1]; newest.slow() {
 			found[i].Ongoing = i == current
 		} else {
-			// A lasting change becomes the baseline in time, so compare with the one before it.
-			first, m := found[i].first, found[i].first.metric()
-			halfway := math.Sqrt(first.outliers[m].baseline * float64(first.values[m]))
-			found[i].Ongoing = float64(newest.values[m]) > min(halfway, first.outliers[m].limit)
+			found[i].Ongoing = found[i].lastsThrough(h[found[i].lastIndex+1:])
 		}
 	}
 	return found
+}
+
+// lastsThrough reports whether the samples after the regression's last slow one
+// stayed high. A lasting change becomes the baseline in time, so they are compared
+// with the one before it. A job that had recovered when it turned slow again is high for another reason.
+func (r *Regression) lastsThrough(later history) bool {
+	m := r.first.metric()
+	o := r.first.outliers[m]
+	high := min(math.Sqrt(o.baseline*float64(r.first.values[m])), o.limit)
+	for i, s := range later {
+		if telling := i == len(later)-1 || later[i+1].slow(); telling && float64(s.values[m]) <= high {
+			return false
+		}
+	}
+	return true
 }
 
 // sameCause tells one changed setting or version from another. Their evidence holds no figure of one run.

@@ -127,11 +127,13 @@ func TestCauses(t *testing.T) {
 				s.set("spark.sales.batch", fmt.Sprint("b", d)) // no rule knows it, but it never repeats
 			},
 			last: func(s *synthetic) { s.slow(0, 3) }},
-		{name: "a session setting", want: "wall_time setting_changed [read]", evidence: "spark.sql.shuffle.partitions went from “200” to “2”",
+		{name: "a session setting", want: "wall_time setting_changed [read]", evidence: "spark.sql.shuffle.partitions went from “200” to “2, then 4”",
 			always: func(_ int, s *synthetic) { s.set("spark.sql.shuffle.partitions", "200") },
 			last: func(s *synthetic) {
 				s.slow(0, 3)
-				s.App.Queries = []app.Query{{ModifiedConfigs: app.Properties{{Key: "spark.sql.shuffle.partitions", Value: "2"}}}}
+				for id, value := range []string{"2", "4"} {
+					s.App.Queries = append(s.App.Queries, app.Query{ID: int64(id), ModifiedConfigs: app.Properties{{Key: "spark.sql.shuffle.partitions", Value: value}}})
+				}
 			}},
 		{name: "the end of long options", want: "wall_time setting_changed [read]", evidence: "from “…-Xss1m” to “…-Xss8m”",
 			always: func(d int, s *synthetic) {
@@ -280,5 +282,24 @@ func TestHistories(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestASpikeIsNotOngoingBecauseOfALaterChange(t *testing.T) {
+	report := build(t, write(t, daily("job", 0, 40, func(d int, s *synthetic) {
+		if d == 11 {
+			s.driverMillis = 20 * minute
+		}
+		if d >= 14 { // by the end this is the baseline
+			s.slow(0, 3)
+			s.App.SparkVersion = "4.0.0"
+		}
+	})), fleet.Options{})
+	var got []string
+	for _, r := range report.Regressions {
+		got = append(got, fmt.Sprint(r.Cause, " ", r.Ongoing))
+	}
+	if want := []string{"spark_version true", "driver_time false"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

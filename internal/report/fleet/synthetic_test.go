@@ -74,6 +74,7 @@ func runOf(job string, d int, change func(*synthetic)) *app.Analysis {
 	}
 	a.FirstEventAt, a.EndedAt, a.LastEventAt = a.StartedAt, now, now
 	a.Usage.AllocatedCoreMillis = app.Some(s.cores * int64(now-a.StartedAt))
+	a.Usage.IdleCoreMillis = app.Some(s.cores * s.driverMillis)
 	a.Usage.PeakCores, a.Usage.NoJobMillis = app.Some(s.cores), app.Some(s.driverMillis)
 	return s.Analysis
 }

@@ -3,7 +3,6 @@ package fleet
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/stagescan/stagescan/analyzer/app"
@@ -109,17 +108,20 @@ func (b *builder) addNotes(newest app.Time) {
 		note("There is too little history to find regressions: a job needs %s without a failure before the run that is judged.",
 			humanize.Plural(b.limits(0).history, "complete run"))
 	}
-	if n := r.Totals.Apps - b.appsWithCoreTime(); n > 0 {
+	if n := b.countRuns(func(r *Run) bool { return !r.AllocatedCoreMillis.Valid }); n > 0 {
 		note("Allocated core time is unknown for %s, which the totals leave out.", humanize.Plural(n, "application"))
 	}
-	if slices.ContainsFunc(b.inWindow, func(r *Run) bool { return r.generated }) {
+	if n := b.countRuns(func(r *Run) bool { return r.AllocatedCoreMillis.Valid && !r.idleCoreMillis.Valid }); n > 0 {
+		note("Idle core time is unknown for %s, so idle shares may be too low.", humanize.Plural(n, "application"))
+	}
+	if b.countRuns(func(r *Run) bool { return r.generated }) > 0 {
 		note("This dataset holds generated applications: real logs spread over invented jobs and days.")
 	}
 }
 
-func (b *builder) appsWithCoreTime() (n int) {
+func (b *builder) countRuns(match func(*Run) bool) (n int) {
 	for _, r := range b.inWindow {
-		if r.AllocatedCoreMillis.Valid {
+		if match(r) {
 			n++
 		}
 	}

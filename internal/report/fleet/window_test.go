@@ -55,6 +55,21 @@ func TestEmptyDataset(t *testing.T) {
 	}
 }
 
+func TestUnknownCoreTimeIsNoted(t *testing.T) {
+	runs := daily("job", 0, 7, nil)
+	for _, run := range runs[:3] {
+		run.App.Usage.IdleCoreMillis = app.Opt[int64]{}
+	}
+	runs[0].App.Usage.AllocatedCoreMillis = app.Opt[int64]{}
+	want := []string{
+		"Allocated core time is unknown for 1 application, which the totals leave out.",
+		"Idle core time is unknown for 2 applications, so idle shares may be too low.",
+	}
+	if got := build(t, write(t, runs), fleet.Options{}).Notes; !slices.Equal(got, want) {
+		t.Errorf("notes = %q, want %q", got, want)
+	}
+}
+
 func TestCost(t *testing.T) {
 	dest := write(t, []*app.Analysis{runOf("job", 0, func(s *synthetic) {
 		s.driverMillis = 20 * minute // half an hour in all

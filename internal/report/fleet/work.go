@@ -2,7 +2,7 @@ package fleet
 
 import (
 	"context"
-	"maps"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -151,26 +151,24 @@ func (w *work) addStage(a *stageAttempt, t *stageTotals) {
 func (b *builder) loadSettings(ctx context.Context, runs []*Run, works map[workKey]*work) error {
 	var scope, key, value string
 	var volatile bool
-	sessions := groups[*Run, app.Properties]{}
+	sessions := map[*Run]map[string][]string{}
 	into := sink.Into{"scope": &scope, "key": &key, "value": &value, "volatile": &volatile}
 	err := b.readRuns(ctx, "configs", runs, into, func(r *Run) {
 		switch {
 		case volatile:
 		case scope == "session":
-			*sessions.at(r) = append(*sessions.at(r), app.Property{Key: key, Value: value})
+			if sessions[r] == nil {
+				sessions[r] = map[string][]string{}
+			}
+			sessions[r][key] = append(sessions[r][key], value)
 		case scope == "spark", scope == "jvm" && key != "Java Home":
 			works[workKey{run: r}].settings[key] = value
 		}
 	})
-	for r, properties := range sessions {
-		session := map[string]string{}
-		for _, p := range *properties {
-			if earlier, ok := session[p.Key]; ok {
-				p.Value = earlier + ", then " + p.Value
-			}
-			session[p.Key] = p.Value
+	for r, session := range sessions {
+		for key, values := range session {
+			works[workKey{run: r}].settings[key] = strings.Join(values, ", then ")
 		}
-		maps.Copy(works[workKey{run: r}].settings, session)
 	}
 	return err
 }

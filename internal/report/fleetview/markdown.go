@@ -94,7 +94,7 @@ func digest[T any](out *strings.Builder, heading string, list []T, most int, ite
 func regressionItem(r *fleet.Regression) string {
 	name := bold(r.JobKey)
 	if r.HudiOperation != "" {
-		name += fmt.Sprintf(", %s of %s", strings.ToLower(phaseName(r.HudiOperation)), text(r.HudiTable))
+		name += fmt.Sprintf(", %s of %s", strings.ToLower(phaseName(r.HudiOperation)), text(cmp.Or(r.HudiTable, "a Hudi table")))
 	}
 	state := "past, began"
 	if r.Ongoing {

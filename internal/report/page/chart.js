@@ -6,7 +6,6 @@
 //   marked      indexes of the points to stress, explained by markLabel
 //   level       {name, value} for a dashed horizontal line
 //   notes       a line of text for each point's tooltip
-//   range       the [from, to] of the time axis
 {
   const { el, svg } = ui;
   const [minute, hour, day] = [6e4, 36e5, 864e5];
@@ -64,7 +63,7 @@
     const [unitName, size] = ui.scale(unit, largest);
     const ticks = valueTicks(largest / size, unit === "count" && size === 1 ? 1 : 0.01);
     const margin = barMillis ? 0 : Math.max((times.at(-1) - times[0]) / 50, 1e3);
-    const [from, to] = chart.range ?? [times[0] - margin, times.at(-1) + barMillis + margin];
+    const [from, to] = [times[0] - margin, times.at(-1) + barMillis + margin];
 
     const plot = svg("svg", { role: "img", "aria-label": title });
     const cursor = svg("line", { class: "cursor", y1: top, y2: height - bottom, visibility: "hidden" });
