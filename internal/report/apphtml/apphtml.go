@@ -26,8 +26,11 @@ var (
 	script string
 )
 
-// maxStages bounds the page for a streamer with hundreds of thousands of stages.
-const maxStages = 5000
+// These bound the page for a streamer with hundreds of thousands of stages.
+const (
+	maxStages = 5000
+	maxErrors = 20
+)
 
 type view struct {
 	*app.Analysis
@@ -35,6 +38,8 @@ type view struct {
 	Phases            []appview.Group
 	Caveats, Warnings []string
 	Ran, Shown        int // stages
+	Errors            []appview.Error
+	MoreErrors        int
 }
 
 // Write writes the page.
@@ -47,6 +52,8 @@ func Write(w io.Writer, analysis *app.Analysis) error {
 	longest := appview.LongestStages(analysis.App)
 	shown := longest[:min(len(longest), maxStages)]
 	v := view{Analysis: analysis, Timeline: newTimeline(analysis, shown), Warnings: appview.Warnings(analysis.App), Ran: len(longest), Shown: len(shown)}
+	all := appview.Errors(analysis.App)
+	v.Errors, v.MoreErrors = all[:min(len(all), maxErrors)], max(len(all)-maxErrors, 0)
 	if analysis.Hudi != nil {
 		v.Phases, v.Caveats = appview.Phases(analysis), appview.Caveats(analysis)
 	}
@@ -63,8 +70,8 @@ func Write(w io.Writer, analysis *app.Analysis) error {
 
 var helpers = template.FuncMap{
 	"millis": humanize.Millis, "coreMillis": humanize.CoreMillis, "bytes": humanize.Bytes,
-	"count": humanize.Count[int64], "plural": humanize.Plural[int],
-	"moment": appview.Moment, "outcome": appview.Outcome,
+	"count": humanize.Count[int64], "plural": humanize.Plural[int], "plural64": humanize.Plural[int64],
+	"moment": appview.Moment, "outcome": appview.Outcome, "cut": safetext.Cut,
 	"subject":       func(f app.Finding) string { return appview.Subject(&f) },
 	"optMillis":     func(v app.Opt[int64]) string { return appview.Show(v, humanize.Millis) },
 	"optCores":      func(v app.Opt[int64]) string { return appview.Show(v, humanize.CoreMillis) },

@@ -1,6 +1,7 @@
 package apphtml
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 
@@ -43,6 +44,7 @@ func withMarkup(analysis *app.Analysis) *app.Analysis {
 	a := analysis.App
 	a.Name, a.Executors[0].Host, a.Reading.Problems = markup, markup, []string{markup}
 	analysis.Findings[0].Evidence = markup
+	a.Failures = []app.Failure{{Signature: markup, Message: markup}}
 	for i := range a.Stages {
 		a.Stages[i].Description, analysis.Identity.Stages[i].Label = markup, markup
 	}
@@ -53,6 +55,30 @@ func TestLogTextStaysText(t *testing.T) {
 	got := render(t, withMarkup(analyze(t, "history/12_skewed_key")))
 	if strings.Contains(got, "<img") || strings.Count(got, "</script>") != 2 || !strings.Contains(got, "&lt;img src=x") {
 		t.Error("markup from the log reached the page")
+	}
+}
+
+func TestAFailedRunShowsItsError(t *testing.T) {
+	_, section, _ := strings.Cut(render(t, analyze(t, "history/14_bad_row")), `id="errors"`)
+	section, _, _ = strings.Cut(section, "</section>")
+	if strings.Count(section, "<details>") != 1 || !strings.Contains(section, "task failure") || !strings.Contains(section, "no page in click 100") {
+		t.Errorf("want the bad row's error once, as a task's:\n%s", section)
+	}
+}
+
+func TestThePageSaysWhatItLeftOut(t *testing.T) {
+	analysis := &app.Analysis{
+		App:  &app.Application{StartedAt: 1, EndedAt: 2, Executors: make([]app.Executor, maxExecutors+1)},
+		Hudi: &app.Hudi{Spans: make([]app.HudiSpan, maxSpans+2)},
+	}
+	for i := range maxErrors + 3 {
+		analysis.App.Failures = append(analysis.App.Failures, app.Failure{Signature: strconv.Itoa(i)})
+	}
+	got := render(t, analysis)
+	for _, want := range []string{"1 later executor left out", "2 earlier Hudi operations left out", "3 later errors left out"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("the page does not say %q", want)
+		}
 	}
 }
 

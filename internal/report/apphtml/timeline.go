@@ -21,8 +21,8 @@ type timeline struct {
 	Legend []swatch
 	// Activity is a gradient of the colour that was at work at each moment.
 	Activity template.CSS
-	// MoreExecutors counts those left out.
-	MoreExecutors int
+	// MoreExecutors and MoreSpans count those left out.
+	MoreExecutors, MoreSpans int
 }
 
 type tick struct {
@@ -87,7 +87,8 @@ func newTimeline(analysis *app.Analysis, stages []int) timeline {
 		})
 	}
 	if h := analysis.Hudi; h != nil {
-		t.add("spans", "Hudi", life, spanBars(h.Spans[max(len(h.Spans)-maxSpans, 0):]))
+		t.MoreSpans = max(len(h.Spans)-maxSpans, 0)
+		t.add("spans", "Hudi", life, spanBars(h.Spans[t.MoreSpans:]))
 	}
 	t.Activity = activity(t.add("stages", "Stages", life, stageBars))
 	t.add("executors", "Executors", life, executorBars(a.Executors[:min(len(a.Executors), maxExecutors)], life))

@@ -33,7 +33,7 @@ func WriteTable(w io.Writer, analysis *app.Analysis, opts TableOptions) error {
 	}
 	timelineSections(&out, analysis, opts.TopN)
 	stageSection(&out, analysis, opts)
-	failureSection(&out, analysis.App.Failures, opts.TopN)
+	errorSection(&out, Errors(analysis.App), opts.TopN)
 	findingSection(&out, analysis)
 	listSection(&out, "How far to trust the attribution", Caveats(analysis))
 	listSection(&out, "Warnings", Warnings(analysis.App))
@@ -172,30 +172,15 @@ func stageNotes(s *app.Stage, h *app.HudiStage, id app.StageIdentity) (notes []s
 	return notes
 }
 
-// failureSection lists each distinct error once, in order of first occurrence.
-func failureSection(out *grid.Text, failures []app.Failure, limit int) {
-	var signatures []string
-	// A task's error comes again as its job's, so each is counted at the level that saw it first.
-	kinds, counts := map[string]app.FailureKind{}, map[string]int64{}
-	for i := range failures {
-		if f := &failures[i]; !f.Consequent {
-			signature := cmp.Or(f.Signature, f.Reason)
-			if kinds[signature] == "" {
-				kinds[signature], signatures = f.Kind, append(signatures, signature)
-			}
-			if kinds[signature] == f.Kind {
-				counts[signature] += f.Count
-			}
-		}
-	}
-	if len(signatures) == 0 {
+func errorSection(out *grid.Text, all []Error, limit int) {
+	if len(all) == 0 {
 		return
 	}
-	table, shown := grid.NewTable(">count", "of", "error"), signatures[:min(limit, len(signatures))]
-	for _, signature := range shown {
-		table.Row(humanize.Count(counts[signature]), string(kinds[signature]), safetext.Cut(signature, noteWidth))
+	table, shown := grid.NewTable(">count", "of", "error"), all[:min(limit, len(all))]
+	for _, e := range shown {
+		table.Row(humanize.Count(e.Count), string(e.Kind), safetext.Cut(e.Signature, noteWidth))
 	}
-	out.Heading(fmt.Sprintf("Errors, first %d of %d", len(shown), len(signatures)))
+	out.Heading(fmt.Sprintf("Errors, first %d of %d", len(shown), len(all)))
 	out.Table(table)
 }
 
