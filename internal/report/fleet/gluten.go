@@ -18,7 +18,7 @@ type GlutenJob struct {
 	// AssumedSavingMillis is supported time times AssumedGain, a setting of the scan. It is no measurement.
 	AssumedSavingMillis int64 `json:"assumed_saving_ms"`
 
-	// Of its newest run.
+	// Of its newest run without a failure, if it has one: a failed run shows only part of the work.
 	AssumedGain float64 `json:"assumed_gain"`
 	Verdict     string  `json:"verdict"`
 	TopBlocker  string  `json:"top_blocker"`
@@ -52,7 +52,7 @@ func (b *builder) addGlutenJobs(ctx context.Context) error {
 		j.TaskTimeMillis += row.TaskTimeMillis
 		j.SupportedMillis += row.SupportedMillis
 		j.AssumedSavingMillis += row.AssumedSavingMillis
-		if newer(r, j.newest) {
+		if j.newest == nil || j.newest.Failed && !r.Failed || j.newest.Failed == r.Failed && newer(r, j.newest) {
 			j.newest, j.AssumedGain, j.Verdict, j.TopBlocker = r, row.AssumedGain, row.Verdict, row.TopBlocker
 		}
 	})

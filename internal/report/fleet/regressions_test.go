@@ -72,6 +72,9 @@ func TestRealRunsArePinnedToTheirStageAndCause(t *testing.T) {
 	if f := report.Failures; len(f) != 1 || !f[0].New || f[0].AppID != "local-1798187729940" {
 		t.Errorf("failures = %+v, want the bad row's error alone, as new", f)
 	}
+	if g := report.GlutenJobs; len(g) != 1 || g[0].Verdict != string(app.GlutenRecommended) {
+		t.Errorf("Gluten candidates = %+v, want the verdict of the last whole run, not of the failed one", g)
+	}
 
 	t.Run("unchanged reruns report none", func(t *testing.T) {
 		var unchanged []string

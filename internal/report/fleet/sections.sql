@@ -233,8 +233,9 @@ ORDER BY table_path, kind, evidence LIMIT {{.Limit}};
 {{define "gluten_jobs"}}
 {{template "_runs" .}}, jobs AS (
   SELECT r.job_key, count(*) AS apps, sum(g.task_time_ms) AS task_time_ms, sum(supported_ms) AS supported_ms,
-         sum(assumed_saving_ms) AS assumed_saving_ms, last(assumed_gain ORDER BY began_at, app_key) AS assumed_gain,
-         last(verdict ORDER BY began_at, app_key) AS verdict, last(top_blocker ORDER BY began_at, app_key) AS top_blocker
+         sum(assumed_saving_ms) AS assumed_saving_ms, last(assumed_gain ORDER BY NOT failed, began_at, app_key) AS assumed_gain,
+         last(verdict ORDER BY NOT failed, began_at, app_key) AS verdict,
+         last(top_blocker ORDER BY NOT failed, began_at, app_key) AS top_blocker
   FROM runs r JOIN gluten_apps g USING (app_key) GROUP BY r.job_key
 )
 SELECT * FROM jobs WHERE assumed_saving_ms > 0 AND verdict <> 'already_native'

@@ -17,7 +17,7 @@ const regressionCard = (r) => {
       `${plural(r.slow_runs, r.hudi_operation ? "commit" : "run")} crossed the limit, which in time adapts to a lasting change.`),
     el("ul", { class: "evidence" }, r.evidence.length
       ? r.evidence.map((e) => el("li", null, el("b", null, `${data.cause_names[e.cause]}. `), e.text))
-      : el("li", null, `${data.cause_names[r.cause]}: input, cores, settings and plans are as usual.`)),
+      : el("li", null, `${data.cause_names[r.cause]}: no change in ${r.hudi_operation ? "input or skew" : "input, cores, settings or plans"} accounts for it.`)),
     r.hudi_operation && el("div", { class: "charts" }, ui.chart({
       title: "Time per commit", unit, times: r.trend.map(([at]) => at), level: { name: "Baseline", value: r.baseline_ms },
       series: [{ name: "Time", color: "var(--c0)", values: r.trend.map(([, value]) => value) }],

@@ -22,7 +22,7 @@ const ui = { data: JSON.parse(document.getElementById("data").textContent) };
 // ui.scale(unit, largest) picks one [name, size] of the unit for a whole axis.
 {
   const scales = {
-    millis: [["ms", 1], ["s", 1e3], ["min", 6e4], ["h", 36e5]],
+    millis: [["ms", 1], ["s", 1e3], ["min", 6e4], ["h", 36e5], ["d", 864e5]],
     coreMillis: [["core-s", 1e3], ["core-min", 6e4], ["core-h", 36e5]],
     bytes: ["B", "KiB", "MiB", "GiB", "TiB", "PiB"].map((name, i) => [name, 1024 ** i]),
     count: [["", 1], ["thousands", 1e3], ["millions", 1e6], ["billions", 1e9]],
