@@ -89,9 +89,9 @@ func (m *merge) replaceRows(ctx context.Context, schema *columnar.Schema, column
 		return nil
 	}
 	var owner string
-	into := columnar.Into{}
+	change := columnar.Edit{Add: func(w *columnar.Writer) error { return m.staged.each(ctx, frames, w.Append) }, Meta: m.footer()}
 	if len(leaving) > 0 {
-		into[column] = &owner
+		change.Into, change.Keep = columnar.Into{column: &owner}, func() bool { return !leaving[owner] }
 	}
 	needed := func(old *columnar.File) (bool, error) {
 		switch {
@@ -103,21 +103,18 @@ func (m *merge) replaceRows(ctx context.Context, schema *columnar.Schema, column
 			return !old.Current(schema), nil
 		}
 		found := false
-		err := old.Scan(into, func() error {
+		err := old.Scan(change.Into, func() error {
 			found = found || leaving[owner]
 			return nil
 		})
 		return found, err
 	}
-	return m.dataset.rewrite(ctx, schema, m.Partition, m.stamp, needed, func(w *columnar.Writer, old *columnar.File) error {
-		if old != nil {
-			if err := w.Copy(old, into, func() bool { return !leaving[owner] }); err != nil {
-				return err
-			}
-		}
-		return m.staged.each(ctx, frames, w.Append)
+	return m.rewrite(ctx, schema.Name, needed, func(out io.Writer, old *columnar.File) error {
+		return columnar.Rewrite(out, schema, old, change)
 	})
 }
+
+func (m *merge) footer() map[string]string { return map[string]string{stampKey: strconv.Itoa(m.stamp)} }
 
 const logRowsPerBlock = 256
 
@@ -137,7 +134,8 @@ func (m *merge) replaceLogs(ctx context.Context) error {
 		}
 		return len(replaced)+len(pruned)+len(m.Demoted) > 0 || !old.Current(logsTable.Schema), nil
 	}
-	return m.dataset.rewrite(ctx, logsTable.Schema, m.Partition, m.stamp, needed, func(w *columnar.Writer, old *columnar.File) error {
+	return m.rewrite(ctx, logsTable.Name, needed, func(out io.Writer, old *columnar.File) error {
+		w := columnar.NewWriter(out, logsTable.Schema)
 		var block []byte
 		var rows []*LogRow
 		flush := func() error {
@@ -178,7 +176,10 @@ func (m *merge) replaceLogs(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return flush()
+		if err := flush(); err != nil {
+			return err
+		}
+		return w.Close(m.footer())
 	})
 }
 
@@ -190,11 +191,12 @@ const maxConflicts = 5
 // already as high or needed says no. Both functions get nil if there is no file.
 //
 // A file is emptied rather than deleted, as a zombie could create it again.
-func (d *Dataset) rewrite(ctx context.Context, schema *columnar.Schema, p Partition, stamp int,
-	needed func(old *columnar.File) (bool, error), fill func(w *columnar.Writer, old *columnar.File) error,
+func (m *merge) rewrite(ctx context.Context, table string,
+	needed func(old *columnar.File) (bool, error), write func(out io.Writer, old *columnar.File) error,
 ) error {
+	d, p := m.dataset, m.Partition
 	try := func() error {
-		stored, err := d.openTable(ctx, schema.Name, p)
+		stored, err := d.openTable(ctx, table, p)
 		if err != nil {
 			return err
 		}
@@ -207,25 +209,19 @@ func (d *Dataset) rewrite(ctx context.Context, schema *columnar.Schema, p Partit
 			if err != nil {
 				return errors.New("the file was not written by stagescan")
 			}
-			if has >= stamp {
+			if has >= m.stamp {
 				return nil
 			}
 		}
-		if change, err := needed(old); !change || err != nil {
+		if wanted, err := needed(old); !wanted || err != nil {
 			return err
 		}
-		return store.Write(ctx, d.store, p.file(schema.Name), store.Replacing(version), func(out io.Writer) error {
-			w := columnar.NewWriter(out, schema)
-			if err := fill(w, old); err != nil {
-				return err
-			}
-			return w.Close(map[string]string{stampKey: strconv.Itoa(stamp)})
-		})
+		return store.Write(ctx, d.store, p.file(table), store.Replacing(version), func(out io.Writer) error { return write(out, old) })
 	}
 	for conflicts := 0; ; conflicts++ {
 		err := try()
 		if conflicts == maxConflicts || (!errors.Is(err, store.ErrConflict) && !errors.Is(err, store.ErrChanged)) {
-			return d.fileError(schema.Name, p, err)
+			return d.fileError(table, p, err)
 		}
 	}
 }

@@ -93,11 +93,8 @@ func (d *Dataset) Read(ctx context.Context, selection Selection, into Into, each
 		if err == nil {
 			err = errors.Join(scan.file(f, files[i].Partition, each), ctx.Err())
 		}
-		if _, named := errors.AsType[*store.Error](err); err != nil && !named {
-			err = fmt.Errorf("%s: %w", d.URL().Join(files[i].file(selection.Table)).Display(), err)
-		}
 		if err != nil {
-			return err
+			return d.fileError(selection.Table, files[i].Partition, err)
 		}
 	}
 	return nil

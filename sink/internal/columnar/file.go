@@ -21,19 +21,23 @@ type File struct {
 	// the latency of an object store. Below 2, all work is on the caller's goroutine.
 	Concurrency int
 
+	source  io.ReaderAt
 	parquet *file.Reader
 	fields  []Field
 	leaves  map[string]int // each column's first leaf
+
+	firstGroup, endGroup int // the row groups that are read
 }
 
 // Open reads a file's footer. Later calls make one read for each column that
 // they need in each row group.
 func Open(r io.ReaderAt, size int64) (*File, error) {
-	f := &File{leaves: map[string]int{}}
+	f := &File{source: r, leaves: map[string]int{}}
 	err := guard(func() (err error) {
 		if f.parquet, err = file.NewParquetReader(io.NewSectionReader(r, 0, size)); err != nil {
 			return err
 		}
+		f.endGroup = f.parquet.NumRowGroups()
 		s := f.parquet.MetaData().Schema
 		for leaf := 0; leaf < s.NumColumns(); {
 			root := s.ColumnRoot(leaf)
@@ -56,6 +60,15 @@ func Open(r io.ReaderAt, size int64) (*File, error) {
 	return f, nil
 }
 
+// rowGroups returns the file as if it had only some of its row groups, for reading rows.
+func (f *File) rowGroups(first, end int) *File {
+	part := *f
+	part.firstGroup, part.endGroup = first, end
+	return &part
+}
+
+var errColumnOutside = errors.New("a column lies outside the file")
+
 // checkRowGroups refuses a damaged footer before its sizes are allocated, and
 // before a wrong row count could lose rows in a rewrite.
 func checkRowGroups(footer *metadata.FileMetaData, size int64) error {
@@ -67,7 +80,7 @@ func checkRowGroups(footer *metadata.FileMetaData, size int64) error {
 		}
 		for _, chunk := range group.Columns {
 			if chunk.MetaData == nil || chunk.MetaData.TotalCompressedSize > size {
-				return errors.New("a column lies outside the file")
+				return errColumnOutside
 			}
 		}
 	}
@@ -182,7 +195,7 @@ func (f *File) eachRowGroup(fields []Field, columns []vector, each func(rows int
 			return fmt.Errorf("column %s has another type than expected", have.Name)
 		}
 	}
-	for i := range f.parquet.NumRowGroups() {
+	for i := f.firstGroup; i < f.endGroup; i++ {
 		rows, err := f.readRowGroup(i, fields, columns)
 		if err != nil {
 			return fmt.Errorf("read row group %d: %w", i, err)
