@@ -95,8 +95,9 @@ func (o Options) security() ([]nats.Option, error) {
 	return options, nil
 }
 
-// userInfo reaches to the last @, as a password may hold commas, slashes and @ itself.
-var userInfo = regexp.MustCompile(`^([a-z]+://)?.*@`)
+// userInfo reaches to the last @, as a password may hold commas, slashes and @
+// itself, and ends in a line break if it came from a file.
+var userInfo = regexp.MustCompile(`(?s)^([a-z]+://)?.*@`)
 
 func withoutUser(urls string) string { return userInfo.ReplaceAllString(urls, "$1") }
 

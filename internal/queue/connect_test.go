@@ -68,7 +68,7 @@ func TestPasswordsWorkAndStayOutOfErrors(t *testing.T) {
 	if err := try(t, queue.Options{URL: as("ann:hunter2")}); err != nil {
 		t.Error(err)
 	}
-	for _, url := range []string{as("bob:hunter2"), as("hunter2"), as("ann:hunter2%zz"), as("ann:hunter2") + ":port"} {
+	for _, url := range []string{as("bob:hunter2"), as("hunter2"), as("ann:hunter2%zz"), as("ann:hunter2\n"), as("ann:hunter2") + ":port"} {
 		if err := try(t, queue.Options{URL: url}); err == nil || strings.Contains(err.Error(), "hunter2") || !strings.Contains(err.Error(), "127.0.0.1") {
 			t.Errorf("%s: %v", url, err)
 		}
