@@ -37,6 +37,10 @@ func compileGlobs(list []string) (*globs, error) {
 	}
 	var relative, absolute []string
 	for _, glob := range list {
+		glob, err := withCanonicalStore(glob)
+		if err != nil {
+			return nil, err
+		}
 		trimmed := strings.TrimSuffix(strings.TrimPrefix(glob, "./"), "/")
 		pattern := globToken.ReplaceAllStringFunc(trimmed, translateGlob)
 		if _, err := regexp.Compile(pattern); err != nil || trimmed == "" {
@@ -61,6 +65,19 @@ func compileGlobs(list []string) (*globs, error) {
 		g.absolute, err = compile(`^`, absolute)
 	}
 	return &g, err
+}
+
+// literalStore matches the scheme and host of a pattern, unless they hold a wildcard.
+var literalStore = regexp.MustCompile(`^(\w+://[^/*?[]*|file:)(/|$)`)
+
+// withCanonicalStore spells a pattern's store as the URLs of logs do, such as s3 for s3a.
+func withCanonicalStore(glob string) (string, error) {
+	top := literalStore.FindString(glob)
+	if top == "" {
+		return glob, nil
+	}
+	u, err := store.Parse(top)
+	return strings.TrimSuffix(u.String(), "/") + "/" + glob[len(top):], err
 }
 
 func translateGlob(token string) string {

@@ -52,9 +52,27 @@ func TestFilter(t *testing.T) {
 			t.Errorf("include %q, exclude %q: kept %v, want %v", test.include, test.exclude, got, test.want)
 		}
 	}
-	for _, bad := range []string{"", "app_[1", "[z-a]"} {
+	for _, bad := range []string{"", "app_[1", "[z-a]", "ftp://logs/old"} {
 		if _, err := NewFilter(nil, []string{bad}); err == nil {
 			t.Errorf("took the pattern %q", bad)
+		}
+	}
+}
+
+func TestAPatternMaySpellItsStoreAsASourceDoes(t *testing.T) {
+	for _, top := range []string{"s3a://logs", "abfss://logs@account.dfs.core.windows.net", "file:", "file://localhost"} {
+		source, err := store.Parse(top + "/spark")
+		if err != nil {
+			t.Fatal(err)
+		}
+		filter, err := NewFilter(nil, []string{top + "/spark/old*"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for name, want := range map[string]bool{"older/app": false, "new/app": true} {
+			if got := filter.keeps(archive.Log{URL: source.Join(name).String()}, []store.URL{source}); got != want {
+				t.Errorf("%s: keeps %s: %t", top, name, got)
+			}
 		}
 	}
 }
