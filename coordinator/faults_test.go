@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -238,6 +237,17 @@ func dying(t *testing.T) (ctx context.Context, die func() storetest.Fault) {
 	}
 }
 
+// poisoned returns a context and a spy that stand for a process that dies of certain reads.
+func poisoned(t *testing.T, deadly func(storetest.Call) bool) (context.Context, *storetest.Spy) {
+	ctx, die := dying(t)
+	return ctx, &storetest.Spy{Inject: func(call storetest.Call) storetest.Fault {
+		if ctx.Err() != nil || (call.Op == store.OpRead && deadly(call)) {
+			return die()
+		}
+		return storetest.Fault{}
+	}}
+}
+
 func TestARunMayBeKilledAtEachWrite(t *testing.T) {
 	for _, scenario := range scenarios {
 		t.Run(scenario.name, func(t *testing.T) {
@@ -307,20 +317,12 @@ func TestAPoisonousLogFailsAlone(t *testing.T) {
 	}
 	deaths := 0
 	for ; ; deaths++ {
-		ctx, die := dying(t)
-		var dead atomic.Bool
-		spy := &storetest.Spy{Inject: func(call storetest.Call) storetest.Fault {
-			if dead.Load() || (call.Op == store.OpRead && call.Key == "poison") {
-				dead.Store(true)
-				return die()
-			}
-			return storetest.Fault{}
-		}}
+		ctx, spy := poisoned(t, func(call storetest.Call) bool { return call.Key == "poison" })
 		err := w.try(ctx, spy, scanning)
 		if err == nil {
 			break
 		}
-		if !dead.Load() || deaths > 10 {
+		if ctx.Err() == nil || deaths > 10 {
 			t.Fatalf("after %d deaths: %v", deaths, err)
 		}
 	}

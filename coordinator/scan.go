@@ -22,7 +22,7 @@ type Scan struct {
 	Filter  Filter
 	// Window limits the scan to logs that were last active in it.
 	Window sink.Window
-	// RetryFailed reads failed logs again although they have not changed.
+	// RetryFailed reads failed logs, and timelines that took workers down, although they have not changed.
 	RetryFailed bool
 	// Buckets must be the dataset's, unless it is new. 0 accepts any, and gives a new one 1.
 	Buckets     int
@@ -81,7 +81,7 @@ func (c *Coordinator) Scan(ctx context.Context, scan Scan) (*ScanSummary, error)
 			return nil, err
 		}
 	}
-	timelines, err := s.followTimelines(ctx, timelineRequest{Timelines: scan.Timelines, adjust: scan.adjust})
+	timelines, err := s.followTimelines(ctx, timelineRequest{Timelines: scan.Timelines, adjust: scan.adjust, retryFailed: scan.RetryFailed})
 	if err != nil {
 		return nil, err
 	}

@@ -54,6 +54,7 @@ type TableRemark struct {
 type timelineRequest struct {
 	Timelines
 	adjust      func(*analyzer.Options) // nil keeps those of the run before
+	retryFailed bool
 	pruneBefore app.Time
 	rewrite     bool // every row, as a rebuild does
 }
@@ -148,7 +149,7 @@ func (s *session) surveyTables(ctx context.Context, state sink.State, request ti
 	if len(request.Discover) > 0 {
 		v.discover(request.Discover)
 	}
-	return v, v.check(ctx, source.New(s.opener))
+	return v, v.check(ctx, source.New(s.opener), request.retryFailed)
 }
 
 func (v *tableSurvey) want(u store.URL) *surveyedTable {
@@ -187,7 +188,7 @@ func withinPrefix(prefixes []store.URL, path string) (store.URL, bool) {
 }
 
 // check lists each wanted table, to see whether it has changed.
-func (v *tableSurvey) check(ctx context.Context, sources *source.Reader) error {
+func (v *tableSurvey) check(ctx context.Context, sources *source.Reader, retryFailed bool) error {
 	paths := slices.Sorted(maps.Keys(v.tables))
 	fingerprints, errs := make([]string, len(paths)), make([]error, len(paths))
 	var group errgroup.Group
@@ -215,9 +216,11 @@ func (v *tableSurvey) check(ctx context.Context, sources *source.Reader) error {
 				delete(v.tables, path)
 			}
 		case err != nil:
-			table.Failure, table.altered = err.Error(), table.altered || table.Failure != err.Error()
+			table.altered = table.altered || table.Failure != err.Error()
+			table.Failure, table.Fatal = err.Error(), ""
 		case table.named || table.discovered:
-			table.Read = table.Failure != "" || table.Fingerprint != fingerprints[i]
+			table.Listed = fingerprints[i]
+			table.Read = (table.Failure != "" || table.Fingerprint != table.Listed) && (table.Fatal != table.Listed || retryFailed)
 		}
 	}
 	return nil

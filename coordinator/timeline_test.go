@@ -41,7 +41,7 @@ func newLake(t *testing.T) *lake {
 func operate[Request, Result any](l *lake, do func(*coordinator.Local, context.Context, Request) (Result, error), request Request) Result {
 	l.Helper()
 	l.spy.Reset()
-	local := scantest.Start(l, &store.Opener{Wrap: l.spy.Wrap})
+	local := scantest.Start(l, openerWith(l.spy))
 	defer local.Close()
 	result, err := do(local, l.Context(), request)
 	l.check(err)
@@ -288,6 +288,53 @@ func TestLostTimelineIsReadAgain(t *testing.T) {
 	l.expect("out", "day::TEXT", "hudi_tables", "2025-01-01")
 }
 
+func TestAPoisonousTimelineFailsAlone(t *testing.T) {
+	l := newLake(t)
+	l.commit("poison", 1, 10)
+	l.commit("good", 1, 20)
+	l.scan("out", nil, "poison", "good")
+	l.check(os.RemoveAll(l.path("out", "_timelines"))) // which has the tables read, whatever their jobs say
+	l.commit("poison", 2, 30)
+	l.commit("good", 2, 40)
+
+	for deaths := 0; ; deaths++ {
+		ctx, spy := poisoned(t, func(call storetest.Call) bool {
+			return strings.Contains(call.URL.Path, "/poison/") && strings.HasSuffix(call.Key, ".commit")
+		})
+		local := scantest.Start(t, openerWith(spy))
+		_, err := local.Scan(ctx, coordinator.Scan{Dest: l.urls("out")[0], Timelines: coordinator.Timelines{Tables: l.urls("poison", "good")}})
+		local.Close()
+		if err == nil {
+			break
+		}
+		if ctx.Err() == nil || deaths > 10 {
+			t.Fatalf("after %d deaths: %v", deaths, err)
+		}
+	}
+	l.expect("out", "parse_filename(table_path), status, reason LIKE '3 workers died%'", "hudi_tables", "good|ok|NULL", "poison|failed|true")
+
+	operate(l, (*coordinator.Local).Scan, coordinator.Scan{Dest: l.urls("out")[0], RetryFailed: true, Timelines: coordinator.Timelines{Tables: l.urls("poison")}})
+	l.expect("out", "status, instant_count", "hudi_tables", "ok|2", "ok|2")
+}
+
+func TestAPanicLeavesNoStackInATablesRow(t *testing.T) {
+	l := newLake(t)
+	l.scan("out", nil) // the run that makes the dataset
+	l.commit("a", 1, 10)
+	var begun atomic.Bool // the coordinator looks at the table before that, and the worker after
+	l.spy.Inject = func(call storetest.Call) storetest.Fault {
+		if strings.HasSuffix(call.Key, ".run.json") && call.Op == store.OpWrite {
+			begun.Store(true)
+		}
+		if begun.Load() && call.Op == store.OpRead && strings.HasSuffix(call.Key, "hoodie.properties") {
+			panic("a bug")
+		}
+		return storetest.Fault{}
+	}
+	l.scan("out", nil, "a")
+	l.expect("out", "status, reason", "hudi_tables", "failed|internal error: a bug")
+}
+
 func TestDiscoveryStaysWithinItsPrefixes(t *testing.T) {
 	l := newLake(t)
 	// The real log, with its three tables moved: one into the prefix, one beside it, one to nowhere.
@@ -339,7 +386,7 @@ func TestTimelinesSurviveACrash(t *testing.T) {
 			}
 			return storetest.Fault{}
 		}}
-		local := scantest.Start(t, &store.Opener{Wrap: spy.Wrap})
+		local := scantest.Start(t, openerWith(spy))
 		_, err := local.Scan(ctx, coordinator.Scan{Dest: l.urls(dest)[0], Timelines: coordinator.Timelines{Tables: l.urls("a", "b")}})
 		local.Close()
 		crash()

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/internal/store"
 )
@@ -54,6 +55,9 @@ func (d *Dataset) URL() store.URL { return d.store.URL() }
 
 // Buckets returns over how many files each day was spread when the dataset was opened.
 func (d *Dataset) Buckets() int { return max(d.opened.Layout().Buckets, 1) }
+
+// Options returns the rules that the latest run applied. The dataset must come from [Open].
+func (d *Dataset) Options() analyzer.Options { return d.opened.Run.Rules.Options }
 
 // Rebucketing reports whether rows were moving between buckets when the dataset
 // was opened. Readers must then look in every bucket.

@@ -32,6 +32,8 @@ type HudiTable struct {
 	// Failure says why the latest reading failed, and Damage what it could not decode.
 	Failure string `json:"failure,omitempty"`
 	Damage  string `json:"damage,omitempty"`
+	// Fatal is the fingerprint of a timeline that took workers down. It is not read again unasked.
+	Fatal string `json:"fatal,omitempty"`
 	// Inputs is the [JoinInputs.Digest] that its rows were made from.
 	Inputs string `json:"inputs"`
 
@@ -102,6 +104,8 @@ type TableJob struct {
 	HudiTable
 	// Read asks to read the timeline. Otherwise the stored one is joined again.
 	Read bool `json:"read,omitempty"`
+	// Listed is the timeline's fingerprint, if the coordinator has looked at it.
+	Listed string `json:"listed,omitempty"`
 	// Rewrite asks for all of its rows, even those that should be there already.
 	Rewrite bool `json:"rewrite,omitempty"`
 }

@@ -22,6 +22,12 @@ type hudiTable struct {
 	timeline *app.Timeline
 }
 
+// fail gives the table's row a reason. A panic's stack goes only to our own log.
+func (t *hudiTable) fail(a assignment, cause error) {
+	a.logger.Info("table failed", "table", t.Path(), "error", cause)
+	t.Failure = reason(t.Path(), cause)
+}
+
 // readTables stages the rows of a task's Hudi tables. A table that takes workers
 // down is isolated and failed, as a log is.
 func (w *Worker) readTables(ctx context.Context, a assignment) error {
@@ -46,35 +52,40 @@ func (w *Worker) readTables(ctx context.Context, a assignment) error {
 		group, groupCtx := errgroup.WithContext(ctx)
 		group.SetLimit(tablesInFlight)
 		for i, job := range batch.Jobs {
-			if tables[i].TableJob = job; died != nil && job.Read {
-				tables[i].Read, tables[i].Failure = false, died.Error()
-			}
-			group.Go(func() error { return w.loadTimeline(groupCtx, a.run.Dataset(), &tables[i]) })
+			tables[i].TableJob = job
+			group.Go(func() error { return w.loadTimeline(groupCtx, a, &tables[i], died) })
 		}
 		if err := group.Wait(); err != nil {
 			return err
 		}
-		if err := stageTables(ctx, a.run, stage, tables, batch.Known); err != nil {
+		if err := stageTables(ctx, a, stage, tables, batch.Known); err != nil {
 			return err
 		}
 		return stage.Commit(ctx, a.task)
 	})
 }
 
-// loadTimeline gives the table its stored timeline, brought up to date if the job says so.
-func (w *Worker) loadTimeline(ctx context.Context, dataset *sink.Dataset, table *hudiTable) (err error) {
-	if table.previous, err = dataset.TableFacts(ctx, &table.HudiTable); err != nil {
+// loadTimeline gives the table its stored timeline, brought up to date if the job
+// says so, unless reading it is what workers died of.
+func (w *Worker) loadTimeline(ctx context.Context, a assignment, table *hudiTable, died error) (err error) {
+	if table.previous, err = a.run.Dataset().TableFacts(ctx, &table.HudiTable); err != nil {
 		return err
 	}
 	table.timeline = table.previous.Timeline
 	lost := table.timeline == nil && table.Name != ""
-	if lost && w.config.Sources.Check(table.URL) != nil {
+	switch {
+	case !table.Read && !lost:
+	case died != nil:
+		table.fail(a, died)
+		table.Fatal = table.Listed
+	case w.config.Sources.Check(table.URL) != nil:
 		table.Failure = "its stored timeline is lost; name the table in a scan"
-	} else if table.Read || lost {
+	default:
+		table.Fatal = ""
 		if err := w.readTimeline(ctx, table); ctx.Err() != nil {
 			return context.Cause(ctx)
 		} else if err != nil {
-			table.Failure = err.Error() // whatever the cause, the next scan tries again
+			table.fail(a, err) // whatever the cause, the next scan tries again
 		}
 	}
 	if table.timeline == nil {
@@ -97,7 +108,8 @@ func (w *Worker) readTimeline(ctx context.Context, table *hudiTable) error {
 	return err
 }
 
-func stageTables(ctx context.Context, run *sink.Run, stage *sink.Stage, tables []hudiTable, known []string) error {
+func stageTables(ctx context.Context, a assignment, stage *sink.Stage, tables []hudiTable, known []string) error {
+	run := a.run
 	entries := make([]sink.HudiTable, len(tables))
 	for i := range tables {
 		entries[i] = tables[i].HudiTable
@@ -109,7 +121,8 @@ func stageTables(ctx context.Context, run *sink.Run, stage *sink.Stage, tables [
 	for _, table := range tables {
 		history, err := analyzer.JoinTimeline(table.timeline, evidence, known, run.Rules.Options.Config)
 		if errors.Is(err, analyzer.ErrPanic) {
-			history, table.Failure = &app.TableHistory{Timeline: table.timeline}, err.Error()
+			history = &app.TableHistory{Timeline: table.timeline}
+			table.fail(a, err)
 		} else if err != nil {
 			return fmt.Errorf("join %s: %w", table.Path(), err)
 		}
