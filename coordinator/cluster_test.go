@@ -117,6 +117,7 @@ func (s *pendingScan) abort() {
 }
 
 func TestTheQueueIsDisposable(t *testing.T) {
+	t.Parallel()
 	f := newFleet(t)
 	scan := f.startScan()
 	scan.says("waiting for workers")
@@ -127,6 +128,7 @@ func TestTheQueueIsDisposable(t *testing.T) {
 }
 
 func TestTwoCoordinatorsAndTwoDatasetsShareACluster(t *testing.T) {
+	t.Parallel()
 	f := newFleet(t)
 	other := fleet{f.fork(), f.server}
 	scans := []*pendingScan{f.startScan(), f.startScan(), other.startScan()}
@@ -146,6 +148,7 @@ func TestTwoCoordinatorsAndTwoDatasetsShareACluster(t *testing.T) {
 }
 
 func TestAWorkerStaysWithinItsPrefixes(t *testing.T) {
+	t.Parallel()
 	for _, limit := range []string{"sources", "datasets"} {
 		f := newFleet(t)
 		src, dest, elsewhere := storetest.URL(t, f.src), f.destURL(), storetest.URL(t, t.TempDir())
@@ -171,6 +174,7 @@ func TestAWorkerStaysWithinItsPrefixes(t *testing.T) {
 }
 
 func TestAWorkerDrains(t *testing.T) {
+	t.Parallel()
 	f := newFleet(t)
 	reading, resume := make(chan struct{}), make(chan struct{})
 	var once sync.Once
@@ -200,6 +204,7 @@ func TestAWorkerDrains(t *testing.T) {
 }
 
 func TestAStalledRunGivesUpWhenToldTo(t *testing.T) {
+	t.Parallel()
 	f := newFleet(t)
 	f.config.Stall = time.Nanosecond
 	scan := f.startScan()
@@ -209,6 +214,7 @@ func TestAStalledRunGivesUpWhenToldTo(t *testing.T) {
 }
 
 func TestAWorkerDropsJunkAndLeavesNewerMessages(t *testing.T) {
+	t.Parallel()
 	f := newFleet(t)
 	q := f.connect()
 	f.check(q.Prepare(t.Context()))
@@ -248,6 +254,7 @@ func (w *world) editRun(pattern, replacement string) {
 }
 
 func TestARunOfOtherRulesIsRefusedByWorkersAndAbandoned(t *testing.T) {
+	t.Parallel()
 	f := newFleet(t)
 	old := f.startScan()
 	old.says("waiting for workers")
@@ -268,6 +275,7 @@ func TestARunOfOtherRulesIsRefusedByWorkersAndAbandoned(t *testing.T) {
 }
 
 func TestANewerDatasetIsRefusedUntouched(t *testing.T) {
+	t.Parallel()
 	base := newWorld(t)
 	base.put("a", synthetic{id: "a", day: 1, jobs: 1})
 	base.scan()
@@ -299,6 +307,7 @@ func (s careless) Create(ctx context.Context, key string, _ store.WriteOptions) 
 }
 
 func TestAStoreWithoutConditionalWritesIsRefused(t *testing.T) {
+	t.Parallel()
 	f := newFleet(t)
 	opener := &store.Opener{Wrap: func(s store.Store) store.Store { return careless{s} }}
 	err := scanning(t.Context(), coordinator.New(f.connect(), opener, f.config), f.world)
@@ -308,6 +317,7 @@ func TestAStoreWithoutConditionalWritesIsRefused(t *testing.T) {
 }
 
 func TestNoSecretLeavesALog(t *testing.T) {
+	t.Parallel()
 	const secret = "hunter2xyzzy"
 	f := newFleet(t)
 	lines := synthetic{id: "leaky", day: 1, jobs: 1}.lines()

@@ -9,6 +9,7 @@ import (
 const verdicts = "SELECT log, status, duplicate_of FROM {logs} ORDER BY 1"
 
 func TestTheMostCompleteLogCountsInAnyOrderOfArrival(t *testing.T) {
+	t.Parallel()
 	logs := map[string]synthetic{
 		"a-short":   {id: "x", day: 1, jobs: 1},
 		"b-running": {id: "x", day: 1, jobs: 9, running: true},
@@ -45,6 +46,7 @@ func withDuplicates(t *testing.T, scan coordinator.Scan) *world {
 }
 
 func TestADuplicateIsPromotedFromItsSnapshot(t *testing.T) {
+	t.Parallel()
 	w := withDuplicates(t, coordinator.Scan{})
 	w.remove("b")
 	same(t, "opened", w.scan().opened, []string{"a"})
@@ -53,6 +55,7 @@ func TestADuplicateIsPromotedFromItsSnapshot(t *testing.T) {
 }
 
 func TestWithoutSnapshotsOnlyThePromotedDuplicateIsOpened(t *testing.T) {
+	t.Parallel()
 	scan := coordinator.Scan{NoSnapshots: true}
 	w := withDuplicates(t, scan)
 	same(t, "opened", w.scan(scan).opened, []string{"a", "b"})
@@ -61,6 +64,7 @@ func TestWithoutSnapshotsOnlyThePromotedDuplicateIsOpened(t *testing.T) {
 }
 
 func TestADuplicateThatIsGoneGivesWayToTheNext(t *testing.T) {
+	t.Parallel()
 	scan := coordinator.Scan{NoSnapshots: true}
 	w := withDuplicates(t, scan)
 	w.remove("b")

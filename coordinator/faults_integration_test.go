@@ -14,9 +14,6 @@ func TestIntegrationFaultsAtEveryPoint(t *testing.T) {
 		"kill":        TestARunMayBeKilledAtEachWrite,
 		"zombie":      TestAZombieChangesNothing,
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(t)
-		})
+		t.Run(name, test)
 	}
 }

@@ -180,6 +180,7 @@ func (w *world) recovers(when string, op operation, want []string) {
 }
 
 func TestEachStorageCallMayFail(t *testing.T) {
+	t.Parallel()
 	base := secondNight(t)
 	want, points := base.points(scanning, 2)
 	for _, point := range points {
@@ -204,6 +205,7 @@ func TestEachStorageCallMayFail(t *testing.T) {
 }
 
 func TestTheDiskMayFillAtEachWrite(t *testing.T) {
+	t.Parallel()
 	base := secondNight(t)
 	want, points := base.points(scanning, 1, store.OpWrite)
 	full := storetest.Fault{Err: syscall.ENOSPC}
@@ -249,8 +251,13 @@ func poisoned(t *testing.T, deadly func(storetest.Call) bool) (context.Context, 
 }
 
 func TestARunMayBeKilledAtEachWrite(t *testing.T) {
+	t.Parallel()
 	for _, scenario := range scenarios {
 		t.Run(scenario.name, func(t *testing.T) {
+			if testing.Short() && scenario.name != "scan" {
+				t.Skip("ends in the same merges as a scan")
+			}
+			t.Parallel()
 			base := scenario.setUp(t)
 			want, points := base.points(scenario.op, 1, store.OpWrite)
 			for _, point := range points {
@@ -269,6 +276,7 @@ func TestARunMayBeKilledAtEachWrite(t *testing.T) {
 // A process stalls just before a write. Another finishes its run, and then a
 // later one that undoes that work. The first then wakes and carries on.
 func TestAZombieChangesNothing(t *testing.T) {
+	t.Parallel()
 	base := secondNight(t)
 	thenPrune := pruning(march(30))
 	_, points := base.points(scanning, 1, store.OpWrite)
@@ -310,6 +318,7 @@ func TestAZombieChangesNothing(t *testing.T) {
 }
 
 func TestAPoisonousLogFailsAlone(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.put("poison", synthetic{id: "poison", day: 1, jobs: 1})
 	for i := range 15 {
@@ -334,6 +343,7 @@ func TestAPoisonousLogFailsAlone(t *testing.T) {
 }
 
 func TestBeingInterruptedCostsALogNoTry(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.put("a", synthetic{id: "a", day: 1, jobs: 1})
 	for range coordinator.DefaultMaxTries + 1 {

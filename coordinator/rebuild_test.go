@@ -42,6 +42,7 @@ func (w *world) snapshotOf(log string) string {
 }
 
 func TestRebuildGivesTheSameRowsWithTheLogsDeleted(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.check(os.CopyFS(w.src, os.DirFS(fixture.Path(t, "testdata/logs"))))
 	logs := w.scan().Listed
@@ -62,6 +63,7 @@ func TestRebuildGivesTheSameRowsWithTheLogsDeleted(t *testing.T) {
 }
 
 func TestRebuildFallsBackToTheLogAndThenToTheRows(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	for _, name := range []string{"corrupt", "gone", "lost", "sound"} {
 		w.put(name, synthetic{id: name, day: 1, jobs: 2})
@@ -91,6 +93,7 @@ func newerSnapshot(snapshot []byte) []byte {
 }
 
 func TestANewerSnapshotIsKept(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.put("a", synthetic{id: "a", day: 1, jobs: 2})
 	w.scan()
@@ -108,6 +111,7 @@ func TestANewerSnapshotIsKept(t *testing.T) {
 }
 
 func TestASnapshotBehindAStorageErrorIsKept(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.put("a", synthetic{id: "a", day: 1, jobs: 2})
 	w.scan()
@@ -127,6 +131,7 @@ func TestASnapshotBehindAStorageErrorIsKept(t *testing.T) {
 }
 
 func TestASnapshotIsNoMoreReadableThanItsLog(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.put("a", synthetic{id: "a", day: 1, jobs: 1})
 	w.check(os.Chmod(filepath.Join(w.src, "a"), 0o600))
@@ -139,6 +144,7 @@ func TestASnapshotIsNoMoreReadableThanItsLog(t *testing.T) {
 }
 
 func TestAGrowingRollingLogIsReadFromItsLastPart(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	lines := synthetic{id: "s", day: 1, jobs: 10, running: true}.lines()
 	part := func(n int) string { return fmt.Sprintf("eventlog_v2_s/events_%d_s", n) }
@@ -173,6 +179,7 @@ func withoutBuckets(rows []string) []string {
 }
 
 func TestBucketsChangeWithoutLogsOrSnapshots(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	for i := range 12 {
 		w.put(fmt.Sprint("log", i), synthetic{id: fmt.Sprint("app", i%10), day: 1 + i%2, jobs: 1 + i%3})
@@ -201,6 +208,7 @@ func TestBucketsChangeWithoutLogsOrSnapshots(t *testing.T) {
 }
 
 func TestFindingAnApplicationReadsOneBucket(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	for i := range 8 {
 		w.put(fmt.Sprint(i), synthetic{id: fmt.Sprintf("application_1700000000000_%04d", i), day: 1, jobs: 1})
@@ -236,6 +244,7 @@ func pruning(before time.Time) operation {
 }
 
 func TestPrunedLogsStayOutUntilTheyChange(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	streamer := synthetic{id: "streamer", day: 1, jobs: 1, running: true}.String() +
 		fmt.Sprintf(`{"Event":"SparkListenerApplicationEnd","Timestamp":%d}`+"\n", march(20).UnixMilli())

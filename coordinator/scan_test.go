@@ -26,6 +26,7 @@ import (
 const statuses = "SELECT log, status FROM {logs} ORDER BY 1"
 
 func TestSourcesAreOnlyRead(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.dest = filepath.Join(w.src, "out") // and not scanned itself
 	w.put("logs/a", synthetic{id: "a", day: 1, jobs: 1})
@@ -45,6 +46,7 @@ func TestSourcesAreOnlyRead(t *testing.T) {
 }
 
 func TestASourceInAFolderOfTheDatasetIsRefused(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.put("logs/a", synthetic{id: "a", day: 1, jobs: 1})
 	w.dest, w.src = w.src, filepath.Join(w.src, "logs") // which is also the name of a table
@@ -54,6 +56,7 @@ func TestASourceInAFolderOfTheDatasetIsRefused(t *testing.T) {
 }
 
 func TestTablesWithoutTheirRunsAreRefused(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.put("a", synthetic{id: "a", day: 1, jobs: 1})
 	w.scan()
@@ -65,6 +68,7 @@ func TestTablesWithoutTheirRunsAreRefused(t *testing.T) {
 }
 
 func TestEveryListedLogHasOneRow(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	whole := synthetic{id: "cut", day: 2, jobs: 2}.String()
 	w.put("good", synthetic{id: "good", day: 1, jobs: 2})
@@ -87,6 +91,7 @@ func TestEveryListedLogHasOneRow(t *testing.T) {
 }
 
 func TestAnEmptyArchiveGivesTablesThatCanBeQueried(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.scan()
 	w.expect("SELECT count(stage_id) FROM {stages} UNION ALL SELECT count(status) FROM {logs}", "0", "0")
@@ -111,6 +116,7 @@ func zipOf(t *testing.T, logs ...synthetic) string {
 }
 
 func TestAnUnchangedLogIsNotOpenedAgain(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.put("a", synthetic{id: "a", day: 1, jobs: 1})
 	w.put("a2", synthetic{id: "a", day: 1, jobs: 1})
@@ -131,6 +137,7 @@ func TestAnUnchangedLogIsNotOpenedAgain(t *testing.T) {
 }
 
 func TestAChangedLogReplacesItsRowsAndAGoneOneKeepsThem(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.put("grows.inprogress", synthetic{id: "grows", day: 1, jobs: 1, running: true})
 	w.put("moves", synthetic{id: "old", day: 1, jobs: 3})
@@ -169,6 +176,7 @@ func (w *world) failing(name string, fault storetest.Fault) *storetest.Spy {
 }
 
 func TestAFailedLogKeepsItsRowsUntilItIsRetried(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.put("a", synthetic{id: "a", day: 1, jobs: 1, running: true})
 	w.scan()
@@ -187,6 +195,7 @@ func TestAFailedLogKeepsItsRowsUntilItIsRetried(t *testing.T) {
 }
 
 func TestABrokenDownloadIsNoCutLogAndIsTriedAgain(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.put("a", synthetic{id: "a", day: 1, jobs: 20})
 	w.check(w.try(t.Context(), w.failing("a", storetest.Fault{Err: io.ErrUnexpectedEOF, Late: true}), scanning))
@@ -197,6 +206,7 @@ func TestABrokenDownloadIsNoCutLogAndIsTriedAgain(t *testing.T) {
 }
 
 func TestALogThatFinishesAfterTheListingIsStillRead(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.put("a.inprogress", synthetic{id: "a", day: 1, jobs: 1})
 	spy := &storetest.Spy{Inject: func(call storetest.Call) storetest.Fault {
@@ -210,6 +220,7 @@ func TestALogThatFinishesAfterTheListingIsStillRead(t *testing.T) {
 }
 
 func TestEqualInputGivesEqualRows(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.src = fixture.Path(t, "testdata/logs")
 	other := w.fork()
@@ -224,6 +235,7 @@ func TestEqualInputGivesEqualRows(t *testing.T) {
 }
 
 func TestTheWindowGoesByActivity(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	for day := 1; day <= 3; day++ {
 		w.put(fmt.Sprint("day", day), synthetic{id: fmt.Sprint(day), day: day, jobs: 1}) // all copied in April
@@ -242,6 +254,7 @@ func TestTheWindowGoesByActivity(t *testing.T) {
 }
 
 func TestAFilterDoesNotHideTheRestOfAZipForGood(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.put("download.zip", zipOf(t, synthetic{id: "a", day: 1, jobs: 1}, synthetic{id: "b", day: 1, jobs: 1}))
 	onlyA, err := coordinator.NewFilter([]string{"a"}, nil)
@@ -256,6 +269,7 @@ func TestAFilterDoesNotHideTheRestOfAZipForGood(t *testing.T) {
 }
 
 func TestAScanSaysWhenRowsCameFromOtherRules(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.put("a", synthetic{id: "a", day: 1, jobs: 1})
 	w.scan()
@@ -280,6 +294,7 @@ func TestAScanSaysWhenRowsCameFromOtherRules(t *testing.T) {
 }
 
 func TestAFailedListingFailsTheScan(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.put("a", synthetic{id: "a", day: 1, jobs: 1})
 	w.put("b", synthetic{id: "b", day: 1, jobs: 1})
@@ -298,6 +313,7 @@ func TestAFailedListingFailsTheScan(t *testing.T) {
 }
 
 func TestALogBeyondTheMemoryBudgetFailsWhateverTheSlots(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.put("huge", synthetic{id: "huge", day: 1, jobs: 6000})
 	w.put("large", synthetic{id: "large", day: 1, jobs: 100})

@@ -119,6 +119,7 @@ func (l *lake) touched(text string, ops ...store.Op) (paths []string) {
 const commitColumns = "table_name, day::TEXT, total_write_bytes"
 
 func TestTimelineAndLogMayArriveInAnyOrder(t *testing.T) {
+	t.Parallel()
 	l := newLake(t)
 	a, b := fixture.Hudi(t, "1.2.0-writer-a"), fixture.Hudi(t, "1.2.0-writer-b")
 	table := a.Tables[0].Dir
@@ -172,6 +173,7 @@ func TestTimelineAndLogMayArriveInAnyOrder(t *testing.T) {
 }
 
 func TestTimelinesAreScannedIncrementally(t *testing.T) {
+	t.Parallel()
 	l := newLake(t)
 	l.commit("a", 1, 10)
 	l.commit("a", 2, 20)
@@ -210,6 +212,7 @@ func TestTimelinesAreScannedIncrementally(t *testing.T) {
 }
 
 func TestOneBadTimelineStopsNoOther(t *testing.T) {
+	t.Parallel()
 	l := newLake(t)
 	for _, table := range []string{"damaged", "gone", "good"} {
 		l.commit(table, 1, 10)
@@ -240,6 +243,7 @@ func TestOneBadTimelineStopsNoOther(t *testing.T) {
 }
 
 func TestPrunedCommitsStayOut(t *testing.T) {
+	t.Parallel()
 	l := newLake(t)
 	l.commit("a", 1, 10)
 	l.commit("a", 9, 20)
@@ -261,6 +265,7 @@ func TestPrunedCommitsStayOut(t *testing.T) {
 }
 
 func TestRebuildJudgesTimelinesWithoutThem(t *testing.T) {
+	t.Parallel()
 	l := newLake(t)
 	l.commit("a", 1, 10)
 	l.write("a/.hoodie/20250102120000000.rollback", "")
@@ -277,6 +282,7 @@ func TestRebuildJudgesTimelinesWithoutThem(t *testing.T) {
 }
 
 func TestLostTimelineIsReadAgain(t *testing.T) {
+	t.Parallel()
 	l := newLake(t)
 	l.commit("a", 1, 10)
 	l.commit("a", 2, 20)
@@ -289,6 +295,7 @@ func TestLostTimelineIsReadAgain(t *testing.T) {
 }
 
 func TestAPoisonousTimelineFailsAlone(t *testing.T) {
+	t.Parallel()
 	l := newLake(t)
 	l.commit("poison", 1, 10)
 	l.commit("good", 1, 20)
@@ -318,6 +325,7 @@ func TestAPoisonousTimelineFailsAlone(t *testing.T) {
 }
 
 func TestAPanicLeavesNoStackInATablesRow(t *testing.T) {
+	t.Parallel()
 	l := newLake(t)
 	l.scan("out", nil) // the run that makes the dataset
 	l.commit("a", 1, 10)
@@ -336,6 +344,7 @@ func TestAPanicLeavesNoStackInATablesRow(t *testing.T) {
 }
 
 func TestDiscoveryStaysWithinItsPrefixes(t *testing.T) {
+	t.Parallel()
 	l := newLake(t)
 	// The real log, with its three tables moved: one into the prefix, one beside it, one to nowhere.
 	run := fixture.Hudi(t, "1.2.0-record-index")
@@ -364,6 +373,7 @@ func TestDiscoveryStaysWithinItsPrefixes(t *testing.T) {
 
 // The coordinator and its worker stop at each write of a timelines run in turn.
 func TestTimelinesSurviveACrash(t *testing.T) {
+	t.Parallel()
 	l := newLake(t)
 	l.commit("a", 1, 10)
 	l.commit("b", 1, 20)
@@ -400,6 +410,7 @@ func TestTimelinesSurviveACrash(t *testing.T) {
 }
 
 func TestScansWithoutTablesDoNotLookForThem(t *testing.T) {
+	t.Parallel()
 	l := newLake(t)
 	l.scan("out", []string{fixture.Hudi(t, "1.2.0-writer-a").Log})
 	if calls := slices.Concat(l.touched("_timelines"), l.touched("tables.json"), l.touched("hudi_span_evidence", store.OpList)); calls != nil {

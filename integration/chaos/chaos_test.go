@@ -56,7 +56,7 @@ var faults = []struct {
 // The seed fixes the archive and the faults. Where exactly each lands is up to the scheduler.
 func TestIntegrationChaos(t *testing.T) {
 	binary := filepath.Join(t.TempDir(), "stagescan")
-	command(t, "go", "build", "-o", binary, "github.com/stagescan/stagescan/cmd/stagescan")
+	command(t, "go", "build", "-ldflags=-s -w", "-o", binary, "github.com/stagescan/stagescan/cmd/stagescan")
 	nats, db := testserver.NATSCluster(t), duck.Open(t)
 
 	midRun := map[string]int{} // faults that struck an unfinished run
