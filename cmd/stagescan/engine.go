@@ -58,7 +58,7 @@ func (f *engineFlags) register(cmd *cobra.Command, kinds engineKinds) {
 
 func registerWorkerFlags(cmd *cobra.Command, config *worker.Config) {
 	cmd.Flags().Var(newCountValue(&config.Slots, 1, 4096), "workers", "how many logs to analyze at once (default: one for each core)")
-	cmd.Flags().Var(sizeValue{&config.MemoryBytes, 64 << 20}, "memory", "the memory to stay within, such as 2GiB; a log that needs over half of it fails")
+	cmd.Flags().Var(sizeValue{&config.MemoryBytes, 4 * programBytes}, "memory", "the memory to stay within, such as 2GiB; a log that needs over half of it fails")
 }
 
 func registerClusterFlags(cmd *cobra.Command, options *queue.Options) {
@@ -122,6 +122,9 @@ func (f *engineFlags) run(cmd *cobra.Command, operate func(*coordinator.Coordina
 	return opener.Requests(), explainEnd(cmd.Context(), err)
 }
 
+// programBytes is about how much of the program's own code is resident, which Go's limit does not cover.
+const programBytes = 64 << 20
+
 // limitMemory makes the garbage collector work to stay within a budget, if there is one.
 func limitMemory(budget int64) (restore func()) {
 	if budget == 0 {
@@ -130,7 +133,7 @@ func limitMemory(budget int64) (restore func()) {
 		ballast := make([]byte, 32<<20)
 		return func() { runtime.KeepAlive(ballast) }
 	}
-	previous := debug.SetMemoryLimit(budget - budget/10) // the limit does not cover the program's own code
+	previous := debug.SetMemoryLimit(budget - max(budget/10, programBytes))
 	return func() { debug.SetMemoryLimit(previous) }
 }
 

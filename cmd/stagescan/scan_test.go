@@ -68,7 +68,7 @@ func TestBadArgumentsOfRunsExitWithTwoAndWriteNothing(t *testing.T) {
 		"not after --since":         scan("--since", "2026-02-01", "--until", "2026-01-01"),
 		"no valid pattern":          scan("--include", "app_["),
 		"from 1 to 4096":            scan("--buckets", "0"),
-		"of at least 64":            scan("--memory", "512"),
+		"of at least 256":           scan("--memory", "512"),
 		"no-such.yaml":              scan("--config", "no-such.yaml"),
 		"choose from full":          scan("--attribution", "best"),
 		"--nats needs a URL":        {"coordinator", src, "--out", dest},
