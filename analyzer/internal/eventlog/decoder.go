@@ -1,8 +1,8 @@
 // Package eventlog splits an event log into lines and decodes them into events.
 //
 // Every string is redacted on its way out of this package. Each kind of event
-// has a general decoder that takes keys in any order and spacing. Task events,
-// nine tenths of all bytes, are first tried on a fast path (fast.go).
+// has a general decoder that takes keys in any order and spacing. What Spark
+// writes most often is first tried on a fast path (fast*.go).
 package eventlog
 
 import (
@@ -12,6 +12,7 @@ import (
 
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/analyzer/internal/jsonscan"
+	"github.com/stagescan/stagescan/analyzer/internal/pattern"
 )
 
 var errNoEvent = errors.New(`not a JSON object with an "Event" field`)
@@ -23,8 +24,9 @@ type Decoder struct {
 	// GeneralOnly turns the fast path off, for comparing the two.
 	GeneralOnly bool
 
-	scan  jsonscan.Scanner
-	texts texts
+	scan     jsonscan.Scanner
+	texts    texts
+	captures pattern.Captures // of the last match
 
 	taskStart                    TaskStart
 	taskEnd                      TaskEnd
@@ -32,10 +34,7 @@ type Decoder struct {
 	plan                         RawPlan
 
 	rddLists       map[int]rddList // by stage id, while the stage is open
-	lastProperties struct {
-		raw    []byte
-		parsed *Properties
-	}
+	lastProperties propertyMemo
 }
 
 // TextBytes is the size of the distinct strings decoded so far.

@@ -55,6 +55,10 @@ func (p *decoderPair) compare(t *testing.T, line []byte) {
 			e.Updates, e.NonNumeric = append([]Update{}, e.Updates...), append([]string{}, e.NonNumeric...)
 		}
 	}
+	for _, d := range []*Decoder{&p.fast, &p.general} { // likewise
+		d.plan = RawPlan{append([]byte{}, d.plan.text...), append([]rawNode{}, d.plan.nodes...),
+			append([]rawMetric{}, d.plan.metrics...), append([]rawProperty{}, d.plan.metadata...)}
+	}
 	if (gotErr == nil) != (wantErr == nil) || !reflect.DeepEqual(got, want) {
 		t.Fatalf("%s\nfast:    %+v, %v\ngeneral: %+v, %v", line, got, gotErr, want, wantErr)
 	}
@@ -69,10 +73,9 @@ func TestFastPathEqualsGeneralDecoder(t *testing.T) {
 		pair, probe := newDecoderPair(), new(Decoder)
 		tasks, taken := 0, 0
 		eachLine(t, dir, func(line []byte) {
-			if !isTaskEvent(line) {
+			if pair.compare(t, line); !isTaskEvent(line) {
 				return
 			}
-			pair.compare(t, line)
 			if tasks++; probe.fastTaskEvent(line) != nil {
 				taken++
 			}
@@ -82,6 +85,7 @@ func TestFastPathEqualsGeneralDecoder(t *testing.T) {
 		}
 	}
 	t.Run("own", func(t *testing.T) { check(t, fixture.Path(t, "testdata/logs")) })
+	t.Run("hudi", func(t *testing.T) { check(t, fixture.Path(t, "testdata/hudi/logs")) })
 	t.Run("public", func(t *testing.T) { check(t, fixture.Shared(t, "data/public")) })
 }
 
@@ -142,9 +146,15 @@ func FuzzFastPath(f *testing.F) {
 	f.Add(newer["SparkListenerTaskEnd"], newer["SparkListenerTaskEnd"])
 	f.Add(older["SparkListenerTaskEnd"], older["SparkListenerTaskEnd"])
 	f.Add(older["SparkListenerTaskEnd"], newer["SparkListenerTaskStart"])
+	f.Add(newer["SparkListenerJobStart"], newer["SparkListenerStageSubmitted"])
+	f.Add(newer["SparkListenerStageSubmitted"], newer["SparkListenerStageCompleted"])
+	f.Add([]byte(nil), newer[sqlEvent+"SQLExecutionStart"])
+	f.Add([]byte(`{"Event":"SparkListenerJobStart","Properties":{"a":"1","b":2,"password":"x"}}`),
+		[]byte(`{"Event":"SparkListenerJobStart","Properties":{"b":23,"password":"x","c":"1"}}`))
 	f.Fuzz(func(t *testing.T, previous, line []byte) {
 		pair := newDecoderPair()
 		_, _ = pair.fast.Decode(previous)
+		line = slices.Grow(line, 64) // spare capacity lets the vector code run
 		if json.Valid(line) && !hasRepeatedKey(line) {
 			pair.compare(t, line)
 		} else {

@@ -1,14 +1,15 @@
 package eventlog
 
 import (
-	"bytes"
+	"strings"
 
-	"github.com/stagescan/stagescan/analyzer/internal/jsonscan"
+	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/analyzer/internal/pattern"
 )
 
-// The fast path reads task events exactly as Spark writes them, comparing the
-// literal text between values instead of parsing keys. On any surprise it gives
-// up, and the general decoder takes the line. FuzzFastPath holds the two equal.
+// The fast path matches text exactly as Spark writes it, instead of parsing
+// keys. On any surprise it gives up, and the general decoder takes the value or
+// the line. FuzzFastPath holds the two equal.
 
 // cursor is the unread rest of a line. A failed step empties it, so that every
 // later step fails too and only the last needs checking.
@@ -19,145 +20,98 @@ func (c cursor) has(literal string) bool {
 }
 
 func (c cursor) after(literal string) cursor {
-	if len(c) >= len(literal) && string(c[:len(literal)]) == literal {
+	if c.has(literal) {
 		return c[len(literal):]
 	}
 	return nil
 }
 
-func (c cursor) number() (int64, cursor) {
-	n, end := jsonscan.Digits(c, 0)
-	if end == 0 {
-		return 0, nil
-	}
-	return n, c[end:]
-}
-
-func (c cursor) afterNumber() cursor { return c[jsonscan.CountDigits(c):] }
-
-// text reads up to a string's closing quote.
-func (c cursor) text() ([]byte, cursor) {
-	end := bytes.IndexByte(c, '"')
-	if end < 0 || (end > 0 && c[end-1] == '\\') {
-		return nil, nil
-	}
-	return c[:end], c[end:]
-}
-
-func (d *Decoder) fastTaskEvent(line cursor) Event {
-	if c := line.after(`{"Event":"SparkListenerTaskEnd","Stage ID":`); c != nil && d.fastTaskEnd(c) {
-		return &d.taskEnd
-	}
-	if c := line.after(`{"Event":"SparkListenerTaskStart","Stage ID":`); c != nil && d.fastTaskStart(c) {
-		return &d.taskStart
+// match passes over the first of the patterns that fits, and sets d.captures.
+func (d *Decoder) match(c cursor, patterns ...*pattern.Pattern) cursor {
+	for _, p := range patterns {
+		if n := p.Match(c, &d.captures); n > 0 {
+			return c[n:]
+		}
 	}
 	return nil
 }
 
-func (d *Decoder) fastTaskStart(c cursor) bool {
-	c = c.stage(&d.taskStart).after(`,"Task Info":{"Task ID":`)
-	_, _, c = c.taskIdentity(&d.taskStart)
-	// The rest is not needed. That it closes both objects, and opens none, shows that it is whole.
-	return bytes.HasSuffix(c, []byte(`,"Accumulables":[]}}`)) && bytes.IndexByte(c, '{') < 0 &&
-		bytes.IndexByte(c, '}') == len(c)-2
-}
-
-func (c cursor) stage(e *TaskStart) cursor {
-	id, c := c.number()
-	attempt, c := c.after(`,"Stage Attempt ID":`).number()
-	e.StageID, e.StageAttempt = int(id), int(attempt)
-	return c
-}
-
-// taskIdentity reads from the task's id up to the text of its executor's.
-func (c cursor) taskIdentity(e *TaskStart) (id, index int64, rest cursor) {
-	id, c = c.number()
-	index, c = c.after(`,"Index":`).number()
-	c = c.after(`,"Attempt":`).afterNumber()
-	if c.has(`,"Partition ID":`) {
-		c = c[len(`,"Partition ID":`):].afterNumber()
-	}
-	launched, c := c.after(`,"Launch Time":`).number()
-	e.LaunchedAt = toTime(launched)
-	return id, index, c.after(`,"Executor ID":"`)
-}
-
-func (d *Decoder) fastTaskEnd(c cursor) bool {
-	e := d.resetTask()
-	_, c = c.stage(&e.TaskStart).after(`,"Task Type":"`).text()
-	c = c.after(`","Task End Reason":{"Reason":"Success"},"Task Info":{"Task ID":`)
-	e.TaskID, e.Index, c = c.taskIdentity(&e.TaskStart)
-	executor, c := c.text()
-	host, c := c.after(`","Host":"`).text()
-	_, c = c.after(`","Locality":"`).text()
-	c = c.after(`","Speculative":false,"Getting Result Time":`).afterNumber()
-	finished, c := c.after(`,"Finish Time":`).number()
-	c = c.after(`,"Failed":false,"Killed":false,"Accumulables":[`)
-	if c == nil {
-		return false
-	}
-	e.Reason, e.FinishedAt = "Success", toTime(finished)
-	e.ExecutorID, e.Host = d.texts.get(executor), d.texts.get(host)
-
-	c = d.fastAccumulables(c, e).after(`]}`)
-	var values numbers
-	if c.has(`,"Task Executor Metrics":`) {
-		c = d.fastMetrics(c[len(`,"Task Executor Metrics":`):], &d.executorMetrics, executorMetricFields, &values)
-		e.Memory = values.toMemory()
-	}
-	c = d.fastMetrics(c.after(`,"Task Metrics":`), &d.taskMetrics, taskMetricFields, &values)
-	values.toTaskMetrics(&e.Metrics)
-	return string(c) == "}"
-}
-
-func (d *Decoder) fastMetrics(c cursor, predicted *shape, fields fieldTree, values *numbers) cursor {
-	if c == nil {
+// rest is where the general decoder stands, or nil if the fast path is off.
+func (d *Decoder) rest() cursor {
+	if d.GeneralOnly {
 		return nil
 	}
-	if end := predicted.match(c, 0, values); end >= 0 {
-		return c[end:]
-	}
-	*values = numbers{}
-	d.scan.Reset(c, 0)
-	predicted.learn(&d.scan, fields, values)
-	return c[d.scan.Pos():] // empty after an error
+	return d.scan.Rest()
 }
 
-// fastAccumulables reads up to the list's closing bracket. An unusual entry
-// alone goes to the general decoder.
-func (d *Decoder) fastAccumulables(c cursor, e *TaskEnd) cursor {
-	for more := !c.has("]"); more; {
-		id, entry := c.after(`{"ID":`).number()
-		if entry.has(`,"Name":"` + internalPrefix) {
-			entry = entry.afterInternalEntry()
-		} else {
-			var value int64
-			_, entry = entry.after(`,"Name":"`).text()
-			value, entry = entry.after(`","Update":"`).number()
-			entry = entry.after(`","Value":"`).afterNumber().
-				after(`","Internal":true,"Count Failed Values":true,"Metadata":"sql"}`)
-			if entry != nil {
-				e.Updates = append(e.Updates, Update{id, value})
-			}
-		}
-		if entry == nil {
-			d.scan.Reset(c, 0)
-			d.accumulable(e)
-			entry = c[d.scan.Pos():]
-		}
-		if c, more = entry, entry.has(","); more {
-			c = c[1:]
-		}
+// resume moves the general decoder up to c, and reports whether the steps that led there succeeded.
+func (d *Decoder) resume(c cursor) bool {
+	if c != nil {
+		d.scan.Advance(len(d.scan.Rest()) - len(c))
 	}
-	return c
+	return c != nil
 }
 
-// afterInternalEntry passes over an entry that holds nothing needed, with one vectorised search.
-func (c cursor) afterInternalEntry() cursor {
-	const tail = `,"Internal":true,"Count Failed Values":true`
-	end := bytes.IndexByte(c, '}')
-	if end < len(tail) || string(c[end-len(tail):end]) != tail {
-		return nil
+var (
+	scopedRDD   = pattern.Compile(`{"RDD ID":#,"Name":"$","Scope":"{\"id\":\"_\",\"name\":\"$\"}","Callsite":"$","Parent IDs":[`)
+	firstParent = pattern.Compile(`#,`)
+	lastParent  = pattern.Compile(`#]`)
+	// Spark 3.5 added "Use Off Heap".
+	unpersistedRDD = []*pattern.Pattern{unpersisted(`"Use Off Heap":false,`), unpersisted("")}
+)
+
+func unpersisted(offHeap string) *pattern.Pattern {
+	return pattern.Compile(`,"Storage Level":{"Use Disk":false,"Use Memory":false,` + offHeap + `"Deserialized":false,"Replication":1},` +
+		`"Barrier":false,"DeterministicLevel":"$","Number of Partitions":#,"Number of Cached Partitions":_,"Memory Size":_,"Disk Size":_}`)
+}
+
+func (d *Decoder) fastRDD() (rdd app.RDD, ok bool) {
+	text := d.rest()
+	c := d.match(text, scopedRDD)
+	if c == nil {
+		return rdd, false
 	}
-	return c[end+1:]
+	rdd.ID = int(d.captures[0])
+	name, scope, callSite := d.captures.Text(1, text), d.captures.Text(2, text), d.captures.Text(3, text)
+	if c.has("]") {
+		c = c[1:]
+	} else {
+		for next := d.match(c, firstParent); next != nil; next = d.match(c, firstParent) {
+			c, rdd.ParentIDs = next, append(rdd.ParentIDs, int(d.captures[0]))
+		}
+		c = d.match(c, lastParent)
+		rdd.ParentIDs = append(rdd.ParentIDs, int(d.captures[0]))
+	}
+	if !d.resume(d.match(c, unpersistedRDD...)) {
+		return rdd, false
+	}
+	rdd.Partitions = d.captures[1]
+	rdd.Name, rdd.Scope, rdd.CallSite = d.texts.get(name), strings.TrimSpace(d.texts.get(scope)), d.texts.get(callSite)
+	return rdd, true
+}
+
+var stageAccumulables = []*pattern.Pattern{
+	pattern.Compile(`{"ID":_,"Name":"$","Value":_,"Internal":true,"Count Failed Values":true}`),
+	pattern.Compile(`{"ID":_,"Name":"$","Value":"$","Internal":true,"Count Failed Values":true,"Metadata":"sql"}`),
+}
+
+// skipStageAccumulables passes over totals that the model takes from the tasks instead.
+func (d *Decoder) skipStageAccumulables() {
+	for range d.scan.Elements {
+		d.resume(d.match(d.rest(), stageAccumulables...))
+	}
+}
+
+var planMetrics = []*pattern.Pattern{
+	pattern.Compile(`{"name":"$","accumulatorId":#,"metricType":"$"}`),
+	pattern.Compile(`{"name":"$","accumulatorId":#,"metricType":"$","experimental":false}`), // Databricks
+	pattern.Compile(`{"name":"$","accumulatorId":#,"metricType":"$","experimental":true}`),
+}
+
+func (d *Decoder) fastPlanMetric(node int) (rawMetric, bool) {
+	text := d.rest()
+	if !d.resume(d.match(text, planMetrics...)) {
+		return rawMetric{}, false
+	}
+	return rawMetric{node, d.captures[1], d.plan.keep(d.captures.Text(0, text)), d.plan.keep(d.captures.Text(2, text))}, true
 }

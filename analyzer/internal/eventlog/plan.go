@@ -16,8 +16,10 @@ type RawPlan struct {
 	metadata []rawProperty
 }
 
-// rawText is a string's place in RawPlan.text.
+// rawText is a string's place in a text that is kept, such as RawPlan.text.
 type rawText struct{ start, end int }
+
+func (t rawText) in(text []byte) []byte { return text[t.start:t.end] }
 
 type rawNode struct {
 	name, description rawText
@@ -96,6 +98,9 @@ func (d *Decoder) planNode(parent int) {
 }
 
 func (d *Decoder) planMetric(node int) rawMetric {
+	if metric, ok := d.fastPlanMetric(node); ok {
+		return metric
+	}
 	metric := rawMetric{node: node}
 	for key := range d.scan.Fields {
 		switch string(key) {
@@ -115,7 +120,7 @@ func (d *Decoder) BuildPlan(raw *RawPlan, withMetrics bool) app.Plan {
 	if len(raw.nodes) == 0 {
 		return nil
 	}
-	bytesOf := func(t rawText) []byte { return raw.text[t.start:t.end] }
+	bytesOf := func(t rawText) []byte { return t.in(raw.text) }
 	plan := make(app.Plan, len(raw.nodes))
 	for i, node := range raw.nodes {
 		plan[i] = app.PlanNode{Name: d.texts.get(bytesOf(node.name)), Description: d.texts.get(bytesOf(node.description)), Parent: node.parent}

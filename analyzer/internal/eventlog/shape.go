@@ -1,22 +1,19 @@
 package eventlog
 
-import "github.com/stagescan/stagescan/analyzer/internal/jsonscan"
+import (
+	"github.com/stagescan/stagescan/analyzer/internal/jsonscan"
+	"github.com/stagescan/stagescan/analyzer/internal/pattern"
+)
 
 // shape predicts an object of metrics from the last one that was decoded: the
 // same literal runs of keys, with other numbers between them. A number that has
 // only ever been 0 stays part of its run, so that an object of zeros, which
 // executor metrics usually are, costs a single comparison.
 type shape struct {
-	text    []byte // the last object; empty if there is no prediction
-	slots   []slot
-	present uint64 // the fields that text holds
-	varying uint64 // by position in the object: numbers that have been other than 0
-}
-
-// slot is a number in shape.text.
-type slot struct {
-	start, end int32
-	field      field
+	pattern pattern.Pattern
+	fields  []field // of the pattern's numbers
+	present uint64  // the fields that the object holds
+	varying uint64  // by position in the object: numbers that have been other than 0
 }
 
 // maxShapeBytes is far above any object of metrics that is worth predicting.
@@ -24,15 +21,16 @@ const maxShapeBytes = 64 << 10
 
 // learn decodes the object at the scanner, and makes it the prediction.
 func (s *shape) learn(scan *jsonscan.Scanner, fields fieldTree, values *numbers) {
-	s.text, s.slots = s.text[:0], s.slots[:0]
+	s.pattern.Reset()
+	s.fields = s.fields[:0]
 	if scan.Peek() != '{' {
 		scan.Skip()
 		return
 	}
-	l := shapeLearner{shape: s, scan: scan, values: values, origin: scan.Pos()}
-	l.object(fields)
-	if text := scan.Since(l.origin); scan.Err() == nil && !l.irregular && len(text) <= maxShapeBytes {
-		s.text, s.present = append(s.text, text...), values.present
+	l := shapeLearner{shape: s, scan: scan, values: values, origin: scan.Pos(), literal: scan.Pos()}
+	if l.object(fields); l.predictable() {
+		s.pattern.End(scan.Since(l.literal))
+		s.present = values.present
 	}
 }
 
@@ -40,9 +38,14 @@ type shapeLearner struct {
 	*shape
 	scan      *jsonscan.Scanner
 	values    *numbers
-	origin    int
+	origin    int // where the object starts
+	literal   int // where the text starts that is not yet in the pattern
 	position  uint
 	irregular bool // a field came twice
+}
+
+func (l *shapeLearner) predictable() bool {
+	return l.scan.Err() == nil && !l.irregular && l.scan.Pos()-l.origin <= maxShapeBytes
 }
 
 func (l *shapeLearner) object(fields fieldTree) {
@@ -52,7 +55,7 @@ func (l *shapeLearner) object(fields fieldTree) {
 			l.object(target.nested)
 			continue
 		}
-		start := l.scan.Pos()
+		literal := l.scan.Since(l.literal)
 		n, ok := l.scan.OptInt()
 		if !ok {
 			continue
@@ -67,34 +70,21 @@ func (l *shapeLearner) object(fields fieldTree) {
 		if n != 0 {
 			l.varying |= bit
 		}
-		if l.varying&bit != 0 {
-			l.slots = append(l.slots, slot{int32(start - l.origin), int32(l.scan.Pos() - l.origin), target.field})
+		if l.varying&bit != 0 && l.predictable() {
+			l.pattern.AddNumber(literal)
+			l.fields, l.literal = append(l.fields, target.field), l.scan.Pos()
 		}
 	}
 }
 
-// match decodes the object at line[pos:] if it is as predicted, and returns its end, else -1.
-func (s *shape) match(line []byte, pos int, values *numbers) int {
-	if len(s.text) == 0 {
-		return -1
-	}
-	from := int32(0)
-	for _, slot := range s.slots {
-		run := s.text[from:slot.start]
-		start := pos + len(run)
-		if start >= len(line) || string(line[pos:start]) != string(run) {
-			return -1
+// match decodes the object that text starts with if it is as predicted, and returns its length, else 0.
+func (s *shape) match(text []byte, captures *pattern.Captures, values *numbers) int {
+	length := s.pattern.Match(text, captures)
+	if length > 0 {
+		for i, field := range s.fields {
+			values.value[field] = captures[i]
 		}
-		var n int64
-		if n, pos = jsonscan.Digits(line, start); pos == start {
-			return -1
-		}
-		values.value[slot.field], from = n, slot.end
+		values.present = s.present
 	}
-	run := s.text[from:]
-	if pos+len(run) > len(line) || string(line[pos:pos+len(run)]) != string(run) {
-		return -1
-	}
-	values.present = s.present
-	return pos + len(run)
+	return length
 }

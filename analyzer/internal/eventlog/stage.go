@@ -100,32 +100,14 @@ func (d *Decoder) stageInfo() (info StageInfo) {
 		case "Failure Reason":
 			info.Failed = d.scan.Peek() == '"'
 			info.FailureReason = d.text()
+		case "Accumulables":
+			d.skipStageAccumulables()
 		case "Resource Profile Id":
 			info.ResourceProfileID = d.int()
 		}
 	}
 	slices.Sort(info.ParentIDs)
 	return info
-}
-
-// properties decodes a job's or stage's settings, which mostly repeat the previous event's.
-func (d *Decoder) properties() *Properties {
-	last := &d.lastProperties
-	if d.scan.Consume(last.raw) {
-		return last.parsed
-	}
-	if d.scan.Peek() != '{' {
-		return nil
-	}
-	start, capacity := d.scan.Pos(), 0
-	if last.parsed != nil {
-		capacity = len(last.parsed.List) + 4
-	}
-	parsed := &Properties{d.propertyList(capacity)}
-	if d.scan.Err() == nil {
-		last.raw, last.parsed = append(last.raw[:0], d.scan.Since(start)...), parsed
-	}
-	return parsed
 }
 
 // rddList remembers a stage's RDDs, which Spark writes out three times.
@@ -160,6 +142,9 @@ func (d *Decoder) rdds(stageID int) []app.RDD {
 }
 
 func (d *Decoder) rdd() (rdd app.RDD) {
+	if rdd, ok := d.fastRDD(); ok {
+		return rdd
+	}
 	for key := range d.scan.Fields {
 		switch string(key) {
 		case "RDD ID":

@@ -46,6 +46,7 @@ func Attribute(a *app.Application, labelsOnly bool) *app.Hudi {
 		stages:     make([]stage, len(a.Stages)),
 		labels:     map[labelKey]*label{},
 		stacks:     map[string]*stack{},
+		frames:     frameCache{},
 		shaper:     shaper{computedBy: map[int]*job{}},
 	}
 	at.groupJobs()
@@ -95,6 +96,7 @@ type attribution struct {
 
 	labels     map[labelKey]*label
 	stacks     map[string]*stack
+	frames     frameCache
 	shaper     shaper
 	dataTables map[string]bool // names that are proved not to be a metadata table's
 }
@@ -118,7 +120,7 @@ func (at *attribution) stack(s *app.Stage) *stack {
 	}
 	parsed := at.stacks[details]
 	if parsed == nil {
-		parsed = parseStack(details)
+		parsed = at.frames.parseStack(details)
 		at.stacks[details] = parsed
 	}
 	return parsed

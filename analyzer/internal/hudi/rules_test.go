@@ -100,14 +100,14 @@ func TestStacks(t *testing.T) {
 		"wrappers only": {frames("HoodieJavaRDD.collectAsList", "HoodieSparkEngineContext.map"), "", ""},
 		"namesake":      {"com.example.CleanActionExecutor.clean(Job.java:1)", "", ""},
 	} {
-		if s := parseStack(c.details); s.phase != c.phase || s.op != c.op || s.blind {
+		if s := make(frameCache).parseStack(c.details); s.phase != c.phase || s.op != c.op || s.blind {
 			t.Errorf("%s: got %+v, want %q in %q", name, *s, c.phase, c.op)
 		}
 	}
 }
 
 func TestUnbuiltRecordIndexShowsAsItsFallback(t *testing.T) {
-	s := parseStack(frames("HoodieSimpleIndex.fetchRecordLocations", "HoodieGlobalSimpleIndex.tagLocation", "SparkMetadataTableRecordIndex.tagLocation"))
+	s := make(frameCache).parseStack(frames("HoodieSimpleIndex.fetchRecordLocations", "HoodieGlobalSimpleIndex.tagLocation", "SparkMetadataTableRecordIndex.tagLocation"))
 	if got := indexTypes[s.index].indexType; got != "GLOBAL_SIMPLE" {
 		t.Errorf("got %s", got)
 	}

@@ -24,26 +24,43 @@ type stack struct {
 	index    int    // an index into indexTypes, or its length
 }
 
-// frame is a stack line of Hudi's.
+// frame is a line of a stack.
 type frame struct {
-	class string
-	rule  *frameRule // never nil
+	class   string
+	runtime bool       // of Java, Scala or Spark
+	rule    *frameRule // nil unless the frame is Hudi's
 }
 
 var noRule frameRule
 
-func parseStack(details string) *stack {
+// frameCache parses each line once. The stacks of one application share most of theirs.
+type frameCache map[string]frame
+
+func (c frameCache) frame(line string) frame {
+	f, known := c[line]
+	if known {
+		return f
+	}
+	pkg, class, method := splitFrame(line)
+	f = frame{class: class, runtime: isRuntime(pkg)}
+	if strings.HasPrefix(pkg, "org.apache.hudi") || strings.HasPrefix(pkg, "org.apache.spark.sql.hudi") {
+		f.rule = ruleFor(class, method)
+	}
+	c[line] = f
+	return f
+}
+
+func (c frameCache) parseStack(details string) *stack {
 	s := &stack{blind: true, index: len(indexTypes)}
-	var frames []frame
+	frames := make([]frame, 0, 20) // Hudi's alone
 	for line := range strings.Lines(details) {
-		pkg, class, method := splitFrame(line)
-		switch {
-		case class == "DataStreamWriter":
+		switch f := c.frame(line); {
+		case f.class == "DataStreamWriter":
 			return &stack{blind: true, index: len(indexTypes)}
-		case strings.HasPrefix(pkg, "org.apache.hudi") || strings.HasPrefix(pkg, "org.apache.spark.sql.hudi"):
-			frames = append(frames, frame{class, ruleFor(class, method)})
+		case f.rule != nil:
+			frames = append(frames, f)
 			s.hudi, s.blind = true, false
-		case !isRuntime(pkg):
+		case !f.runtime:
 			s.blind = false
 		}
 	}

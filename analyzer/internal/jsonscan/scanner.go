@@ -37,6 +37,12 @@ func (s *Scanner) Pos() int { return s.pos }
 // Since returns the bytes consumed since offset start.
 func (s *Scanner) Since(start int) []byte { return s.data[start:s.pos] }
 
+// Rest returns the bytes that have not been consumed.
+func (s *Scanner) Rest() []byte { return s.data[s.pos:] }
+
+// Advance consumes n bytes of Rest, which must be one whole value.
+func (s *Scanner) Advance(n int) { s.pos += n }
+
 // Finish returns the first error, counting anything but space after the value as one.
 func (s *Scanner) Finish() error {
 	if s.Peek(); s.pos < len(s.data) {
@@ -200,11 +206,18 @@ func (s *Scanner) Int() int64 {
 	return n
 }
 
+// safeDigits is how many digits always fit an int64.
+const safeDigits = 18
+
 // OptInt returns a number without its fraction, and whether there was one that fits.
 func (s *Scanner) OptInt() (int64, bool) {
 	s.Peek()
 	start := s.pos
-	if n, end := Digits(s.data, start); end > start && (end == len(s.data) || !scalarByte[s.data[end]]) {
+	n, end := int64(0), start
+	for limit := min(len(s.data), start+safeDigits); end < limit && s.data[end]-'0' <= 9; end++ {
+		n = n*10 + int64(s.data[end]-'0')
+	}
+	if end > start && (end == len(s.data) || !scalarByte[s.data[end]]) {
 		s.pos = end
 		return n, true
 	}

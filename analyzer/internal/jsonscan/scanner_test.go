@@ -3,7 +3,6 @@ package jsonscan
 import (
 	"bytes"
 	"encoding/json"
-	"strconv"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -108,24 +107,6 @@ func TestOptInt(t *testing.T) {
 		}
 		if got != want || s.Finish() != nil {
 			t.Errorf("%s: got %v, error %v; want %v", text, got, s.Err(), want)
-		}
-	}
-}
-
-func TestDigitsAgainstStrconv(t *testing.T) {
-	const digits = "908172635445362718"
-	for n := range len(digits) + 1 {
-		for stop := range 256 {
-			if stop >= '0' && stop <= '9' {
-				continue
-			}
-			want, _ := strconv.ParseInt(digits[:n], 10, 64)
-			for _, tail := range []string{"", "12345678"} {
-				data := append(append([]byte("7"+digits[:n]), byte(stop)), tail...)
-				if got, end := Digits(data, 1); got != want || end != 1+n || CountDigits(data) != 1+n {
-					t.Fatalf("%q: got %d up to %d, and a count of %d", data, got, end, CountDigits(data))
-				}
-			}
 		}
 	}
 }

@@ -31,10 +31,17 @@ type recentStage struct {
 	open  *OpenStage
 }
 
+// maxDoubledStages is how far the list of stages, each a kilobyte, doubles
+// where append would copy it again for every quarter.
+const maxDoubledStages = 8192
+
 func (r *Replayer) stageIndex(key stageKey) int {
 	i, known := r.stages[key]
 	if !known {
 		i = len(r.App.Stages)
+		if i == cap(r.App.Stages) && i < maxDoubledStages {
+			r.App.Stages = slices.Grow(r.App.Stages, i+1)
+		}
 		r.App.Stages = append(r.App.Stages, app.Stage{ID: key.id, Attempt: key.attempt, Status: app.StagePending})
 		r.indexStage(i)
 		r.Weight += stageWeight

@@ -5,18 +5,68 @@ import (
 	"encoding/binary"
 	"reflect"
 	"slices"
+	"unsafe"
 )
 
+// encoder reads values through their addresses, by a layout that it makes once
+// for each type. Reflecting on every field took a tenth of a whole scan.
 type encoder struct {
 	body    []byte
 	strings map[string]uint64
-	names   map[reflect.Type][]numberedField
+	layouts map[reflect.Type]*layout
+
+	emptyNumber uint64 // of the string that ends a struct
 }
 
-// numberedField keeps a field name's number in the string table, once it has one.
-type numberedField struct {
-	structField
-	number uint64
+// layout says how a type lies in memory.
+type layout struct {
+	typ     reflect.Type
+	kind    reflect.Kind
+	size    uintptr
+	element *layout // of a pointer, slice or map
+	key     *layout
+	fields  []fieldLayout
+}
+
+type fieldLayout struct {
+	*layout
+	name   string
+	offset uintptr
+	number uint64 // of the name in the string table, once it has one
+	// A string field often repeats its last value, which spares the look-up.
+	last       string
+	lastNumber uint64
+}
+
+func (e *encoder) layoutOf(t reflect.Type) *layout {
+	if known := e.layouts[t]; known != nil {
+		return known
+	}
+	l := &layout{typ: t, kind: t.Kind(), size: t.Size()}
+	e.layouts[t] = l
+	switch l.kind {
+	case reflect.Map:
+		l.key, l.element = e.layoutOf(t.Key()), e.layoutOf(t.Elem())
+	case reflect.Pointer, reflect.Slice:
+		l.element = e.layoutOf(t.Elem())
+	case reflect.Struct:
+		for _, field := range fieldsOf(t) {
+			l.fields = append(l.fields, fieldLayout{layout: e.layoutOf(field.typ), name: field.name, offset: field.offset})
+		}
+	}
+	return l
+}
+
+// reset forgets every string, and keeps the layouts and the room.
+func (e *encoder) reset() {
+	e.body, e.emptyNumber = e.body[:0], 0
+	clear(e.strings)
+	for _, l := range e.layouts {
+		for i := range l.fields {
+			field := &l.fields[i]
+			field.number, field.last, field.lastNumber = 0, "", 0
+		}
+	}
 }
 
 func (e *encoder) uvarint(n uint64) { e.body = binary.AppendUvarint(e.body, n) }
@@ -42,49 +92,59 @@ func (e *encoder) string(text string) uint64 {
 	return n
 }
 
-func (e *encoder) value(v reflect.Value) {
-	switch v.Kind() {
+// repeat writes text, and keeps its number for the next time.
+func (e *encoder) repeat(text string, number *uint64) {
+	if *number == 0 {
+		*number = e.string(text)
+	} else {
+		e.uvarint(*number)
+	}
+}
+
+// anySlice has the header of every slice. Only its length and address may be used.
+type anySlice = []struct{}
+
+func (e *encoder) value(l *layout, at unsafe.Pointer) {
+	switch l.kind {
 	case reflect.Bool:
-		e.bool(v.Bool())
-	case reflect.Int, reflect.Int64:
-		e.body = binary.AppendVarint(e.body, v.Int())
+		e.bool(*(*bool)(at))
+	case reflect.Int:
+		e.body = binary.AppendVarint(e.body, int64(*(*int)(at)))
+	case reflect.Int64:
+		e.body = binary.AppendVarint(e.body, *(*int64)(at))
 	case reflect.Uint64:
-		e.uvarint(v.Uint())
+		e.uvarint(*(*uint64)(at))
 	case reflect.String:
-		e.string(v.String())
+		e.string(*(*string)(at))
 	case reflect.Pointer:
-		if e.bool(!v.IsNil()); !v.IsNil() {
-			e.value(v.Elem())
+		target := *(*unsafe.Pointer)(at)
+		if e.bool(target != nil); target != nil {
+			e.value(l.element, target)
 		}
 	case reflect.Slice:
-		e.slice(v)
+		e.slice(l.element, at)
 	case reflect.Map:
-		e.mapping(v)
+		e.mapping(l, reflect.NewAt(l.typ, at).Elem())
 	case reflect.Struct:
-		e.structure(v, e.fields(v.Type()))
+		e.structure(l, at)
 	default:
-		panic("snapshot: cannot store a " + v.Type().String())
+		panic("snapshot: cannot store a " + l.typ.String())
 	}
 }
 
-func (e *encoder) slice(v reflect.Value) {
-	e.uvarint(uint64(v.Len()))
-	switch element := v.Type().Elem(); element.Kind() {
-	case reflect.Uint8:
-		e.body = append(e.body, v.Bytes()...)
-	case reflect.Struct:
-		fields := e.fields(element)
-		for i := range v.Len() {
-			e.structure(v.Index(i), fields)
-		}
-	default:
-		for i := range v.Len() {
-			e.value(v.Index(i))
-		}
+func (e *encoder) slice(element *layout, at unsafe.Pointer) {
+	list := *(*anySlice)(at)
+	e.uvarint(uint64(len(list)))
+	if element.kind == reflect.Uint8 {
+		e.body = append(e.body, *(*[]byte)(at)...)
+		return
+	}
+	for i := range uintptr(len(list)) {
+		e.value(element, unsafe.Add(unsafe.Pointer(unsafe.SliceData(list)), i*element.size))
 	}
 }
 
-func (e *encoder) mapping(v reflect.Value) {
+func (e *encoder) mapping(l *layout, v reflect.Value) {
 	keys := v.MapKeys()
 	slices.SortFunc(keys, func(a, b reflect.Value) int {
 		if a.CanInt() {
@@ -93,47 +153,60 @@ func (e *encoder) mapping(v reflect.Value) {
 		return cmp.Compare(a.String(), b.String())
 	})
 	e.uvarint(uint64(len(keys)))
+	// A map's entries have no address, so each is copied.
+	keyCopy, valueCopy := reflect.New(l.key.typ), reflect.New(l.element.typ)
 	for _, key := range keys {
-		e.value(key)
-		e.value(v.MapIndex(key))
+		keyCopy.Elem().Set(key)
+		valueCopy.Elem().Set(v.MapIndex(key))
+		e.value(l.key, keyCopy.UnsafePointer())
+		e.value(l.element, valueCopy.UnsafePointer())
 	}
 }
 
-func (e *encoder) fields(t reflect.Type) []numberedField {
-	fields, known := e.names[t]
-	if !known {
-		for _, field := range fieldsOf(t) {
-			fields = append(fields, numberedField{structField: field})
-		}
-		if e.names == nil {
-			e.names = make(map[reflect.Type][]numberedField)
-		}
-		e.names[t] = fields
-	}
-	return fields
-}
-
-func (e *encoder) structure(v reflect.Value, fields []numberedField) {
-	for i := range fields {
-		field := &fields[i]
-		value := v.Field(field.index)
-		if isEmpty(value) {
+func (e *encoder) structure(l *layout, base unsafe.Pointer) {
+	for i := range l.fields {
+		field := &l.fields[i]
+		at := unsafe.Add(base, field.offset)
+		if field.isEmpty(at) {
 			continue
 		}
-		if field.number == 0 {
-			field.number = e.string(field.name)
-		} else {
-			e.uvarint(field.number)
+		e.repeat(field.name, &field.number)
+		if field.kind != reflect.String {
+			e.value(field.layout, at)
+			continue
 		}
-		e.value(value)
+		if text := *(*string)(at); text != field.last {
+			field.last, field.lastNumber = text, 0
+		}
+		e.repeat(field.last, &field.lastNumber)
 	}
-	e.string("")
+	e.repeat("", &e.emptyNumber)
 }
 
 // isEmpty makes no difference between a nil list and an empty one.
-func isEmpty(v reflect.Value) bool {
-	if kind := v.Kind(); kind == reflect.Slice || kind == reflect.Map {
-		return v.Len() == 0
+func (l *layout) isEmpty(at unsafe.Pointer) bool {
+	switch l.kind {
+	case reflect.Bool:
+		return !*(*bool)(at)
+	case reflect.Int:
+		return *(*int)(at) == 0
+	case reflect.Int64, reflect.Uint64:
+		return *(*int64)(at) == 0
+	case reflect.String:
+		return *(*string)(at) == ""
+	case reflect.Pointer:
+		return *(*unsafe.Pointer)(at) == nil
+	case reflect.Slice:
+		return len(*(*anySlice)(at)) == 0
+	case reflect.Map:
+		return reflect.NewAt(l.typ, at).Elem().Len() == 0
+	case reflect.Struct:
+		for i := range l.fields {
+			if field := &l.fields[i]; !field.isEmpty(unsafe.Add(at, field.offset)) {
+				return false
+			}
+		}
+		return true
 	}
-	return v.IsZero()
+	return false
 }

@@ -70,10 +70,23 @@ var (
 
 // Encode stores the value that pointer points to. Equal values give equal bytes.
 func Encode(pointer any) []byte {
-	e := encoder{strings: make(map[string]uint64, 1024)}
-	e.value(reflect.ValueOf(pointer).Elem())
-	return seal(e.body)
+	e := encoders.Get().(*encoder)
+	v := reflect.ValueOf(pointer)
+	e.value(e.layoutOf(v.Type().Elem()), v.UnsafePointer())
+	data := seal(e.body)
+	if len(e.body) <= maxReusedBody {
+		e.reset()
+		encoders.Put(e)
+	}
+	return data
 }
+
+// maxReusedBody keeps one huge log from leaving its buffers behind.
+const maxReusedBody = 4 << 20
+
+var encoders = sync.Pool{New: func() any {
+	return &encoder{strings: map[string]uint64{}, layouts: map[reflect.Type]*layout{}}
+}}
 
 func seal(body []byte) []byte {
 	data := append(make([]byte, 0, headerSize+len(body)/4), magic...)
@@ -115,8 +128,10 @@ func Decode(data []byte, pointer any) error {
 
 // structField is an exported field, or an embedded struct under its type's name.
 type structField struct {
-	name  string
-	index int
+	name   string
+	index  int
+	offset uintptr
+	typ    reflect.Type
 }
 
 var structFields sync.Map // reflect.Type to []structField
@@ -128,7 +143,7 @@ func fieldsOf(t reflect.Type) []structField {
 	var fields []structField
 	for i := range t.NumField() {
 		if field := t.Field(i); field.IsExported() {
-			fields = append(fields, structField{field.Name, i})
+			fields = append(fields, structField{field.Name, i, field.Offset, field.Type})
 		}
 	}
 	structFields.Store(t, fields)
