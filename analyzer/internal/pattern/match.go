@@ -14,27 +14,60 @@ func (p *Pattern) matchPortable(text []byte, into *Captures) int {
 			return 0
 		}
 		start := pos + int(s.length)
-		var value int64
 		switch s.hole {
 		case holeNone:
 			return start
-		case holeNumber, holeDigits:
-			if value, pos = number(text, start); pos == start {
-				return 0
-			}
+		case holeNumber:
+			into[captured], pos = number(text, start)
+		case holeDigits:
+			pos = digitsEnd(text, start)
 		case holeText:
-			pos = indexFrom(text[:indexFrom(text, start, '"')], start, '\\')
-			value = int64(start)<<32 | int64(pos)
+			pos = textEnd(text, start)
+			into[captured] = place(start, pos)
 		case holeToBrace:
 			pos = indexFrom(text, start, '}')
-			value = int64(start)<<32 | int64(pos)
+			into[captured] = place(start, pos)
+		}
+		if pos == start && s.hole <= holeDigits {
+			return 0
 		}
 		if s.hole != holeDigits {
-			into[captured] = value
 			captured++
 		}
 	}
 	return 0
+}
+
+func place(start, end int) int64 { return int64(start)<<32 | int64(end) }
+
+// textEnd returns the offset of the first quote or backslash at or after pos, else the length of text.
+func textEnd(text []byte, pos int) int {
+	for ; pos+8 <= len(text); pos += 8 {
+		word := binary.LittleEndian.Uint64(text[pos:])
+		if found := firstZero(word^'"'*eachByte) | firstZero(word^'\\'*eachByte); found != 0 {
+			return pos + bits.TrailingZeros64(found)/8
+		}
+	}
+	for pos < len(text) && text[pos] != '"' && text[pos] != '\\' {
+		pos++
+	}
+	return pos
+}
+
+// firstZero sets the high bit of a word's first zero byte, and perhaps of later bytes.
+func firstZero(word uint64) uint64 { return (word - eachByte) &^ word & (0x80 * eachByte) }
+
+// digitsEnd is the end that number would give.
+func digitsEnd(text []byte, pos int) int {
+	if pos+maxDigits > len(text) {
+		_, end := number(text, pos)
+		return end
+	}
+	count := leadingDigits(binary.LittleEndian.Uint64(text[pos:]))
+	if count == 8 {
+		count += leadingDigits(binary.LittleEndian.Uint64(text[pos+8:]))
+	}
+	return pos + int(count)
 }
 
 // indexFrom returns the offset of the first c at or after from, else the length of text.
