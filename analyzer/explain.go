@@ -2,8 +2,6 @@ package analyzer
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 
 	"github.com/stagescan/stagescan/analyzer/app"
@@ -24,7 +22,7 @@ func Analyze(ctx context.Context, log Log, opts Options) (*app.Analysis, error) 
 // application that came from the log at logURL or from its snapshot.
 func Explain(logURL string, a *app.Application, opts Options) (_ *app.Analysis, err error) {
 	defer recoverAsError(logURL, &err)
-	analysis := &app.Analysis{Log: logURL, Key: appKey(logURL, a), App: a, Hudi: hudi.Attribute(a, opts.LabelsOnly)}
+	analysis := &app.Analysis{Log: logURL, Key: app.KeyOf(logURL, a), App: a, Hudi: hudi.Attribute(a, opts.LabelsOnly)}
 	analysis.HudiEvidence = commits.Evidence(analysis)
 	if analysis.Gluten, err = opts.Gluten.qualify(a); err != nil {
 		return nil, fmt.Errorf("qualify %s: %w", logURL, err)
@@ -33,12 +31,3 @@ func Explain(logURL string, a *app.Application, opts Options) (_ *app.Analysis, 
 	return analysis, nil
 }
 
-// appKey includes the start time because ids repeat across clusters.
-func appKey(logURL string, a *app.Application) string {
-	identity := fmt.Sprintf("app\x00%s\x00%s\x00%d", a.ID, a.Attempt, a.StartedAt)
-	if a.ID == "" || !a.StartedAt.Known() {
-		identity = "log\x00" + logURL
-	}
-	sum := sha256.Sum256([]byte(identity))
-	return hex.EncodeToString(sum[:16])
-}

@@ -49,30 +49,34 @@ type resumePoint struct {
 	overlap bool // that part repeats some events that state has seen
 }
 
+// pointFor returns the latest point from which the parts as they are now can be replayed.
 func (r *resumeInfo) pointFor(parts []Part) resumePoint {
 	if len(r.Parts) == 0 || len(parts) == 0 {
 		return resumePoint{}
 	}
-	closed, now := r.Parts[:len(r.Parts)-1], fingerprints(parts)
-	checkpoint, point := r.Closed, resumePoint{part: len(closed)}
-	unchanged := now[:min(len(closed), len(now))]
-	if survivors, newly := r.survivors(parts[0]); newly {
-		if len(survivors) == 0 {
-			checkpoint, point, closed, unchanged = r.End, resumePoint{overlap: true}, nil, nil
-		} else {
-			closed = survivors[:len(survivors)-1]
-			point.part = 1 + len(closed)
-			unchanged = now[1:min(point.part, len(now))]
-		}
+	survivors, newlyCompacted := r.survivors(parts[0])
+	switch {
+	case !newlyCompacted:
+		return r.beforeLast(r.Parts, parts, 0)
+	case len(survivors) > 0:
+		return r.beforeLast(survivors, parts, 1)
 	}
-	var ok bool
-	if point.part >= len(parts) || !slices.Equal(closed, unchanged) {
+	// Every known part has gone into the compacted one, which may also hold later events.
+	state, ok := restore(r.End)
+	return resumePoint{state: state, overlap: ok}
+}
+
+// beforeLast resumes at the last known part, if those before it stand unchanged in parts from index first on.
+func (r *resumeInfo) beforeLast(known []fingerprint, parts []Part, first int) resumePoint {
+	closed := known[:len(known)-1]
+	last := first + len(closed)
+	if last >= len(parts) || !slices.Equal(closed, fingerprints(parts[first:last])) {
 		return resumePoint{}
 	}
-	if point.state, ok = restore(checkpoint); !ok {
-		return resumePoint{}
+	if state, ok := restore(r.Closed); ok {
+		return resumePoint{state: state, part: last}
 	}
-	return point
+	return resumePoint{}
 }
 
 // survivors returns the known parts that follow first, if that is a compacted part not seen before.

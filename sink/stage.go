@@ -2,8 +2,6 @@ package sink
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
@@ -141,8 +139,7 @@ func (s *Stage) addLog(change Change, frames []byte, replace bool) error {
 		row.Partition = timeless
 	}
 	if row.AppKey == "" {
-		sum := sha256.Sum256([]byte("log\x00" + row.Log))
-		row.AppKey = hex.EncodeToString(sum[:16])
+		row.AppKey = app.KeyOf(row.Log, nil)
 	}
 	result := outcome{candidate: candidateOf(row)}
 	if previous := change.Previous; previous != nil {

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"io"
 	"log/slog"
-	"runtime"
-	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -120,21 +118,6 @@ func (f *engineFlags) run(cmd *cobra.Command, operate func(*coordinator.Coordina
 	monitor.setReady(func() bool { return true })
 	err = operate(local.Coordinator)
 	return opener.Requests(), explainEnd(cmd.Context(), err)
-}
-
-// programBytes is about how much of the program's own code is resident, which Go's limit does not cover.
-const programBytes = 64 << 20
-
-// limitMemory makes the garbage collector work to stay within a budget, if there is one.
-func limitMemory(budget int64) (restore func()) {
-	if budget == 0 {
-		// A scan's live heap is so small that the collector would run all the time, and Go has
-		// no setting for a least heap size. Pages that are never touched take no real memory.
-		ballast := make([]byte, 32<<20)
-		return func() { runtime.KeepAlive(ballast) }
-	}
-	previous := debug.SetMemoryLimit(budget - max(budget/10, programBytes))
-	return func() { debug.SetMemoryLimit(previous) }
 }
 
 func explainEnd(ctx context.Context, err error) error {
