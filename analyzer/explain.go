@@ -30,4 +30,3 @@ func Explain(logURL string, a *app.Application, opts Options) (_ *app.Analysis, 
 	opts.Config.apply(analysis)
 	return analysis, nil
 }
-

@@ -33,7 +33,7 @@ type Decoder struct {
 	taskMetrics, executorMetrics shape
 	plan                         RawPlan
 
-	rddLists       map[int]rddList // by stage id, while the stage is open
+	rddLists       [rddListSlots]rddList // by stage id
 	lastProperties propertyMemo
 }
 
@@ -99,9 +99,7 @@ func (d *Decoder) event(name string) Event {
 	case "SparkListenerStageSubmitted":
 		return d.stageEvent()
 	case "SparkListenerStageCompleted":
-		info := d.stageEvent().StageInfo
-		delete(d.rddLists, info.ID)
-		return &StageCompleted{info}
+		return &StageCompleted{d.stageEvent().StageInfo}
 	case "SparkListenerJobStart":
 		return d.jobStart()
 	case "SparkListenerJobEnd":

@@ -116,11 +116,16 @@ type rddList struct {
 	rdds []app.RDD
 }
 
-// maxRDDLists bounds Decoder.rddLists, as skipped stages never complete.
-const maxRDDLists = 64
+const (
+	// rddListSlots is more than the stages that are usually open at once.
+	rddListSlots = 32
+	// maxRDDListBytes bounds what the slots hold. A longer list is decoded each time.
+	maxRDDListBytes = 256 << 10
+)
 
 func (d *Decoder) rdds(stageID int) []app.RDD {
-	if known := d.rddLists[stageID]; d.scan.Consume(known.raw) {
+	known := &d.rddLists[uint(stageID)%rddListSlots]
+	if d.scan.Consume(known.raw) {
 		return known.rdds
 	}
 	if d.scan.Peek() != '[' {
@@ -132,11 +137,8 @@ func (d *Decoder) rdds(stageID int) []app.RDD {
 		list = append(list, d.rdd())
 	}
 	rdds := append([]app.RDD(nil), list...)
-	if d.scan.Err() == nil {
-		if d.rddLists == nil || len(d.rddLists) >= maxRDDLists {
-			d.rddLists = make(map[int]rddList)
-		}
-		d.rddLists[stageID] = rddList{bytes.Clone(d.scan.Since(start)), rdds}
+	if raw := d.scan.Since(start); d.scan.Err() == nil && len(raw) <= maxRDDListBytes {
+		*known = rddList{append(known.raw[:0], raw...), rdds}
 	}
 	return rdds
 }
