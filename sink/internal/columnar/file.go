@@ -67,6 +67,9 @@ func (f *File) rowGroups(first, end int) *File {
 	return &part
 }
 
+// maxGroupRows is more than any release writes. It must not shrink with the writer's bounds.
+const maxGroupRows = 4 << 20
+
 var errColumnOutside = errors.New("a column lies outside the file")
 
 // checkRowGroups refuses a damaged footer before its sizes are allocated, and
@@ -75,7 +78,7 @@ func checkRowGroups(footer *metadata.FileMetaData, size int64) error {
 	var rows int64
 	for _, group := range footer.RowGroups {
 		rows += group.NumRows
-		if group.NumRows < 0 || group.NumRows > rowGroupCells+segmentRows || len(group.Columns) != footer.Schema.NumColumns() {
+		if group.NumRows < 0 || group.NumRows > maxGroupRows || len(group.Columns) != footer.Schema.NumColumns() {
 			return errors.New("a row group is not as this release writes them")
 		}
 		for _, chunk := range group.Columns {
