@@ -189,17 +189,20 @@ func TestEachStorageCallMayFail(t *testing.T) {
 			if late && !strings.HasPrefix(point, string(store.OpWrite)) {
 				continue
 			}
-			w := base.fork()
-			spy := w.at(point, func() storetest.Fault { return storetest.Fault{Err: storetest.ErrInjected, Late: late} }, nil)
 			when := fmt.Sprintf("after failing %s (late: %t)", point, late)
-			switch err := w.try(t.Context(), spy, scanning); {
-			case err == nil:
-				same(t, when, w.rows(), want)
-			case strings.Contains(err.Error(), storetest.ErrInjected.Error()):
-				w.recovers(when, scanning, want)
-			default:
-				t.Fatalf("%s: %v", when, err)
-			}
+			t.Run(when, func(t *testing.T) {
+				t.Parallel()
+				w := base.within(t).fork()
+				spy := w.at(point, func() storetest.Fault { return storetest.Fault{Err: storetest.ErrInjected, Late: late} }, nil)
+				switch err := w.try(t.Context(), spy, scanning); {
+				case err == nil:
+					same(t, when, w.rows(), want)
+				case strings.Contains(err.Error(), storetest.ErrInjected.Error()):
+					w.recovers(when, scanning, want)
+				default:
+					t.Fatalf("%s: %v", when, err)
+				}
+			})
 		}
 	}
 }

@@ -73,6 +73,13 @@ func newWorld(t *testing.T) *world {
 	}
 }
 
+// within returns the same world, reporting to a subtest.
+func (w *world) within(t *testing.T) *world {
+	sub := *w
+	sub.t, sub.db = t, w.db.For(t)
+	return &sub
+}
+
 // fork returns a world with the same archive and a copy of the dataset.
 func (w *world) fork() *world {
 	fork := *w
