@@ -44,6 +44,13 @@ func File(path string) Log {
 	}
 }
 
+func (l Log) size() (stored int64) {
+	for _, part := range l.Parts {
+		stored += part.Size
+	}
+	return stored
+}
+
 // number returns N of a rolling log's part, events_N_<application>.
 func (p Part) number() (int, bool) {
 	n, _, rolling := logname.Parse(p.Name).RollingPart()

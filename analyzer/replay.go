@@ -29,7 +29,7 @@ func Replay(ctx context.Context, log Log, limits Limits) (_ *app.Application, er
 }
 
 const (
-	// overlapBytes is the stored size from which decompression gets a core of its own.
+	// overlapBytes is the stored size of a log, in all its parts, from which decompression gets a core of its own.
 	overlapBytes = 16 << 20
 	// freeExpansionBytes is how much text a file may give before Limits.Expansion applies.
 	freeExpansionBytes = 1 << 30
@@ -41,6 +41,7 @@ const (
 type reader struct {
 	log      Log
 	limits   Limits
+	decode   func(io.Writer, io.Reader) error
 	decoder  *eventlog.Decoder
 	replayer *replay.Replayer
 	damage   *codec.DamageError // the first
@@ -49,7 +50,11 @@ type reader struct {
 func newReader(log Log, limits Limits, state replay.State) *reader {
 	limits = limits.withDefaults()
 	decoder := &eventlog.Decoder{MaxPlanNodes: int(limits.PlanNodes)}
-	return &reader{log: log, limits: limits, decoder: decoder, replayer: replay.New(state, decoder)}
+	r := &reader{log: log, limits: limits, decode: codec.Decode, decoder: decoder, replayer: replay.New(state, decoder)}
+	if log.size() >= overlapBytes {
+		r.decode = codec.DecodeOverlapped
+	}
+	return r
 }
 
 func (r *reader) readPart(ctx context.Context, i int) error {
@@ -82,11 +87,7 @@ func (r *reader) decodePart(ctx context.Context, part Part) error {
 
 	p := &partReader{reader: r, ctx: ctx, stored: countingReader{r: stored}}
 	p.lines = eventlog.Lines{MaxBytes: r.limits.LineBytes, Handle: p.handleLine}
-	decode := codec.Decode
-	if part.Size >= overlapBytes {
-		decode = codec.DecodeOverlapped
-	}
-	err = decode(p, &p.stored)
+	err = r.decode(p, &p.stored)
 	damage, damaged := errors.AsType[*codec.DamageError](err)
 	if err != nil && !damaged {
 		return err

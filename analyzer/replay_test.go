@@ -174,3 +174,11 @@ func TestStreamingProgress(t *testing.T) {
 		}
 	}
 }
+
+func TestALargeLogOnTwoCoresGivesTheSameModel(t *testing.T) {
+	for _, log := range ownLogs(t) {
+		want := replay(t, log)
+		log.Parts[0].Size = 1 << 30 // only its stated size makes a log large
+		assertSameModel(t, want, replay(t, log))
+	}
+}
