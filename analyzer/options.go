@@ -27,7 +27,8 @@ type Limits struct {
 	// Expansion is how many times its stored size a file may decode to, once it
 	// is past its first GiB. Default 2,000.
 	Expansion int64 `json:"expansion,omitempty"`
-	// MemoryBytes bounds the estimated size of one log's model. Default 8 GiB.
+	// MemoryBytes bounds the estimated size of one log's model. A line longer than
+	// an eighth of it fails the log. Default 8 GiB.
 	MemoryBytes int64 `json:"memory_bytes,omitempty"`
 }
 

@@ -35,6 +35,10 @@ const (
 	freeExpansionBytes = 1 << 30
 	// maxLeadingBadLines is how far a file is searched for its first event.
 	maxLeadingBadLines = 100
+	// textCopies is how often a text is held: in the model, the snapshot and the rows.
+	textCopies = 3
+	// lineCopies adds the buffers that a long line passes through on its way there.
+	lineCopies = 8
 )
 
 // reader feeds the parts of one log to a replayer.
@@ -86,7 +90,7 @@ func (r *reader) decodePart(ctx context.Context, part Part) error {
 	defer func() { _ = stored.Close() }() // everything needed has been read by then
 
 	p := &partReader{reader: r, ctx: ctx, stored: countingReader{r: stored}}
-	p.lines = eventlog.Lines{MaxBytes: r.limits.LineBytes, Handle: p.handleLine}
+	p.lines = eventlog.Lines{MaxBytes: min(r.limits.LineBytes, r.limits.MemoryBytes/lineCopies), Handle: p.handleLine}
 	err = r.decode(p, &p.stored)
 	damage, damaged := errors.AsType[*codec.DamageError](err)
 	if err != nil && !damaged {
@@ -138,6 +142,10 @@ func (p *partReader) Write(text []byte) (int, error) {
 }
 
 func (p *partReader) handleLine(line []byte, err error) error {
+	if errors.Is(err, eventlog.ErrLongLine) && p.lines.MaxBytes < p.limits.LineBytes {
+		// Skipping it would make the rows depend on the memory at hand.
+		return fmt.Errorf("%w: line %d needs more than the memory limit of %d bytes", ErrUnreadable, p.lines.Number, p.limits.MemoryBytes)
+	}
 	var event eventlog.Event
 	if err == nil {
 		event, err = p.decoder.Decode(line)
@@ -157,7 +165,7 @@ func (p *partReader) handleLine(line []byte, err error) error {
 	if int64(len(state.App.Stages)) > p.limits.Stages {
 		return fmt.Errorf("%w: more than the limit of %d stages", ErrUnreadable, p.limits.Stages)
 	}
-	if state.Weight+p.decoder.TextBytes() > p.limits.MemoryBytes {
+	if state.Weight+textCopies*(p.decoder.TextBytes()+p.replayer.RawPlanBytes) > p.limits.MemoryBytes {
 		return fmt.Errorf("%w: it needs more than the memory limit of %d bytes", ErrUnreadable, p.limits.MemoryBytes)
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"errors"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -67,6 +68,26 @@ func TestAScanRefusesOnlyWhatIsPastALimit(t *testing.T) {
 	assertOutcome(t, got, "wide", "partial", "limit of 1000000 nodes")
 	if completed := duck.Open(t).One("SELECT count(*) FROM " + duck.Table(dest, "apps") + " WHERE completed"); completed != "4" {
 		t.Errorf("%s logs were read to their end, want all 4 that did not fail", completed)
+	}
+}
+
+func TestMemoryBoundsLinesAndOpenPlansWhateverTheWorkers(t *testing.T) {
+	plan := func(id, mib int) string {
+		return zstdAround(strings.Replace(planEvent, "1", strconv.Itoa(id), 1)+`{"simpleString":"`, mib, `"}}`+"\n")
+	}
+	start := func(id string) string { return zstdAround(startEvent(id), 0, "") }
+	many := start("many")
+	for id := range 5 {
+		many += plan(id, 10)
+	}
+	src := folderOf(t, map[string]string{"fits": start("fits") + plan(1, 10) + zstdAround(endEvent, 0, ""), "long": start("long") + plan(1, 17), "many": many})
+	for _, workers := range []string{"1", "8"} {
+		dest := t.TempDir()
+		exitsSaying(t, exitLogsFailed, []string{"scan", src, "--out", dest, "--memory", "256MiB", "--workers", workers})
+		got := outcomes(t, dest)
+		assertOutcome(t, got, "fits", "ok", duck.Null)
+		assertOutcome(t, got, "long", "failed", "line 2 needs more than the memory limit")
+		assertOutcome(t, got, "many", "failed", "it needs more than the memory limit")
 	}
 }
 

@@ -2,8 +2,12 @@ package eventlog
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 )
+
+// ErrLongLine is the refusal of a line beyond [Lines.MaxBytes].
+var ErrLongLine = errors.New("line is longer than the limit")
 
 // Lines is a writer that splits text into lines. Only a line that straddles
 // two writes is copied.
@@ -48,7 +52,7 @@ func (l *Lines) carry(text []byte) {
 	switch {
 	case l.refusal != nil:
 	case int64(size) > l.MaxBytes:
-		l.carried, l.refusal = nil, fmt.Errorf("line is longer than the limit of %d bytes", l.MaxBytes)
+		l.carried, l.refusal = nil, fmt.Errorf("%w of %d bytes", ErrLongLine, l.MaxBytes)
 	case len(l.carried) > junkBytes && bytes.IndexByte(l.carried[:64], '{') < 0:
 		l.carried, l.refusal = nil, errNoEvent
 	default:

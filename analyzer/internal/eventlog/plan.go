@@ -45,6 +45,9 @@ func (p *RawPlan) CopyFrom(other *RawPlan) {
 	p.metadata = append(p.metadata[:0], other.metadata...)
 }
 
+// TextBytes returns the size of the plan's strings.
+func (p *RawPlan) TextBytes() int64 { return int64(len(p.text)) }
+
 // MetricIDs iterates over the accumulators of the plan's metrics.
 func (p *RawPlan) MetricIDs(yield func(int64) bool) {
 	for i := range p.metrics {

@@ -35,10 +35,11 @@ func (r *Replayer) queryStart(e *eventlog.QueryStart) {
 	r.Weight += recordWeight
 	open := new(OpenQuery)
 	r.OpenQueries[e.ID] = open
-	open.setPlan(e.Plan, 0)
+	r.setPlan(open, e.Plan, 0)
 }
 
-func (o *OpenQuery) setPlan(plan *eventlog.RawPlan, jobsStarted int) {
+func (r *Replayer) setPlan(o *OpenQuery, plan *eventlog.RawPlan, jobsStarted int) {
+	r.RawPlanBytes += plan.TextBytes() - o.latest.TextBytes()
 	o.latest.CopyFrom(plan)
 	o.pending = true
 	for id := range plan.MetricIDs {
@@ -76,7 +77,7 @@ func (r *Replayer) planUpdate(e *eventlog.PlanUpdate) {
 		}
 		r.Weight += int64(len(query.InitialPlan)) * recordWeight
 	}
-	open.setPlan(e.Plan, len(query.JobIDs))
+	r.setPlan(open, e.Plan, len(query.JobIDs))
 }
 
 func (r *Replayer) driverUpdates(e *eventlog.DriverUpdates) {
@@ -132,6 +133,7 @@ func (r *Replayer) closeQuery(id int64, ended bool) {
 	r.buildPlan(id)
 	query := &r.App.Queries[r.queries[id]]
 	values := r.metricValues(query, r.OpenQueries[id])
+	r.RawPlanBytes -= r.OpenQueries[id].latest.TextBytes()
 	delete(r.OpenQueries, id)
 
 	for i := range query.Plan {

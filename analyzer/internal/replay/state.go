@@ -53,6 +53,8 @@ type Replayer struct {
 	// Overlap says that events may repeat ones already applied, as those of a
 	// compacted part do when a replay resumes into it.
 	Overlap bool
+	// RawPlanBytes is the text that the plans of open queries hold.
+	RawPlanBytes int64
 
 	decoder *eventlog.Decoder
 
