@@ -172,6 +172,7 @@ func TestRefusals(t *testing.T) {
 	}{
 		{memoryLog(), analyzer.Limits{}, analyzer.ErrNotEventLog, "empty"},
 		{memoryLog(strings.Repeat("23/11/07 INFO driver\n", 500)), analyzer.Limits{}, analyzer.ErrNotEventLog, "line 1"},
+		{memoryLog("{\n", `  "Event": "SparkListenerLogStart"`+"\n", "}\n"), analyzer.Limits{}, analyzer.ErrNotEventLog, "jq -c"},
 		{memoryLog(`{"Event":"click"}` + "\n"), analyzer.Limits{}, analyzer.ErrNotEventLog, "no event of Spark's"},
 		{memoryLog("\x28\xb5\x2f\xfd\xff\xff\xff\xff\xff\xff"), analyzer.Limits{}, analyzer.ErrUnreadable, "zstd"},
 		{stages, analyzer.Limits{Stages: 2}, analyzer.ErrUnreadable, "limit of 2 stages"},

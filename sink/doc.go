@@ -3,6 +3,5 @@
 //
 // Readers call [Open]. Everything about [Run], its tasks and its plan is the
 // commit protocol that the coordinator and the worker share, which
-// docs/runs.md describes. That part is exported for them alone, and may change
-// with any release; what it writes changes only with [Format].
+// docs/runs.md describes. What it writes changes only with [Format].
 package sink

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -76,6 +77,7 @@ func TestLogsAsPeoplePassThemOnGiveTheSameRows(t *testing.T) {
 		"blank lines":            oneFile("app", "\n"+strings.ReplaceAll(log, "\n", "\n \n")),
 		"no last line end":       oneFile("app", strings.TrimSuffix(log, "\n")),
 		"another JSON writer":    oneFile("app", rewritten(t, log)),
+		"numbers in quotes":      oneFile("app", regexp.MustCompile(`([^\\]"):(\d+)([,}])`).ReplaceAllString(log, `$1:"$2"$3`)),
 		"upper-case extension":   oneFile("APP.GZ", gzipped(t, log)),
 		"wrong extension":        oneFile("app.zstd", gzipped(t, log)),
 		"text named as a zip":    oneFile("app.zip", log),

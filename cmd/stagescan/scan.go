@@ -89,7 +89,7 @@ func (f *scanFlags) register(cmd *cobra.Command) {
 	flags.StringSliceVar(&f.include, "include", nil, "only logs whose path matches a `pattern`, such as 'prod/**' or 'application_17*'; repeatable")
 	flags.StringSliceVar(&f.exclude, "exclude", nil, "leave out logs whose path matches a `pattern`; repeatable")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "list the logs that would be read, and write nothing")
-	flags.BoolVar(&f.retryFailed, "retry-failed", false, "read failed logs again although they have not changed")
+	flags.BoolVar(&f.retryFailed, "retry-failed", false, "read failed logs and Hudi tables again although they have not changed")
 	flags.Var(newCountValue(&f.buckets, 1, maxBuckets), "buckets", "files for each table and day, in a new dataset (default 1)")
 	flags.BoolVar(&f.snapshots, "snapshots", true, "keep a snapshot of each log, for rebuild, analyze --from and growing logs; =false keeps none")
 	f.format = addChoiceFlag(cmd, "format", "the summary's format", "text", "json")

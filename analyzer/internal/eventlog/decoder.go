@@ -15,7 +15,10 @@ import (
 	"github.com/stagescan/stagescan/analyzer/internal/pattern"
 )
 
-var errNoEvent = errors.New(`not a JSON object with an "Event" field`)
+var (
+	errNoEvent       = errors.New(`not a JSON object with an "Event" field`)
+	errPrettyPrinted = errors.New("JSON that is spread over lines; jq -c . puts each event on one")
+)
 
 // Decoder decodes the lines of one log.
 type Decoder struct {
@@ -66,6 +69,9 @@ func (d *Decoder) eventName(line []byte) (string, error) {
 		d.scan.Reset(rest, 0)
 		name = d.text()
 	} else {
+		if string(line) == "{" {
+			return "", errPrettyPrinted
+		}
 		d.scan.Reset(line, 0)
 		if d.scan.Peek() != '{' {
 			return "", errNoEvent

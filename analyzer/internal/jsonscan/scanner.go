@@ -210,6 +210,7 @@ func (s *Scanner) Int() int64 {
 const safeDigits = 18
 
 // OptInt returns a number without its fraction, and whether there was one that fits.
+// It may be in quotes, as some JSON writers put every 64-bit integer.
 func (s *Scanner) OptInt() (int64, bool) {
 	s.Peek()
 	start := s.pos
@@ -222,7 +223,7 @@ func (s *Scanner) OptInt() (int64, bool) {
 		return n, true
 	}
 	s.Skip()
-	if text := s.data[start:s.pos]; s.err == nil && (text[0] == '-' || text[0]-'0' <= 9) {
+	if text := bytes.Trim(s.data[start:s.pos], `"`); s.err == nil && len(text) > 0 && (text[0] == '-' || text[0]-'0' <= 9) {
 		return ParseInt(text)
 	}
 	return 0, false

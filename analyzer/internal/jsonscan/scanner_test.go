@@ -97,7 +97,7 @@ func TestEveryCutIsAnError(t *testing.T) {
 func TestOptInt(t *testing.T) {
 	for text, want := range map[string]any{
 		`12`: int64(12), `-7`: int64(-7), `1.0`: int64(1), `1.7e3`: int64(1700), `9223372036854775807`: int64(1<<63 - 1),
-		`1e30`: nil, `"12"`: nil, `null`: nil, `[1]`: nil, `NaN`: nil,
+		`1e30`: nil, `"12"`: int64(12), `"12a"`: nil, `""`: nil, `null`: nil, `[1]`: nil, `NaN`: nil,
 	} {
 		var s Scanner
 		s.Reset([]byte(text), 0)
