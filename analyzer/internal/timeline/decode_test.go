@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/google/go-cmp/cmp"
 	"github.com/hamba/avro/v2"
 	"github.com/hamba/avro/v2/ocf"
@@ -191,6 +192,26 @@ func TestWideSchemaOverManyEmptyRecords(t *testing.T) {
 func TestJSONOfTooManyValuesIsRefusedUnread(t *testing.T) {
 	commit := `{"partitionToWriteStats": {"p": [0` + strings.Repeat(",0", maxJSONValues+1) + `]}}`
 	if _, err := (schemas{}).decodeMetadata([]byte(commit)); !errors.Is(err, errTooLarge) {
+		t.Errorf("error %v", err)
+	}
+}
+
+func TestHistoryOfTooManyRowsIsRefusedWhateverItsTotalSays(t *testing.T) {
+	table := ours(t, "ledger_120")
+	data := []byte(table.files[table.names(t, "*.parquet")[0]])
+	reader, err := file.NewParquetReader(bytes.NewReader(data))
+	if err != nil {
+		t.Fatal(err)
+	}
+	footer := reader.MetaData()
+	footer.RowGroups[0].NumRows = maxValues/2 + 1
+	footer.RowGroups = append(footer.RowGroups, footer.RowGroups[0])
+	serialized, err := footer.Serialize(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	data = append(binary.LittleEndian.AppendUint32(append(data, serialized...), uint32(len(serialized))), "PAR1"...)
+	if err := (schemas{}).readHistory(data, func(archivedInstant) { t.Error("a row was read") }); !errors.Is(err, errTooLarge) {
 		t.Errorf("error %v", err)
 	}
 }

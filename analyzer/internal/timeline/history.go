@@ -39,8 +39,12 @@ func (s schemas) readHistory(data []byte, yield func(archivedInstant)) (err erro
 		return fmt.Errorf("invalid Parquet: %w", err)
 	}
 	defer func() { _ = reader.Close() }()
-	if reader.NumRows() > maxValues {
-		return errTooManyValues
+	// The file's own total is not trusted, as only those of its row groups are used.
+	var rows int64
+	for _, group := range reader.MetaData().RowGroups {
+		if rows += max(group.NumRows, 0); group.NumRows > maxValues || rows > maxValues {
+			return errTooManyValues
+		}
 	}
 	for i := range reader.NumRowGroups() {
 		if err := s.readRowGroup(reader, i, yield); err != nil {
@@ -67,7 +71,7 @@ func (s schemas) readRowGroup(reader *file.Reader, index int, yield func(archive
 			return fmt.Errorf("column %s holds no bytes", name)
 		}
 	}
-	for range min(group.NumRows(), maxValues) {
+	for range group.NumRows() {
 		var row [len(columns)]parquet.ByteArray // nil where NULL
 		for i, column := range columns {
 			rows, _, err := column.ReadBatch(1, row[i:i+1], make([]int16, 1), nil)
