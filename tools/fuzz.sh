@@ -18,6 +18,6 @@ while IFS=: read -r file declaration; do
 	# go test -fuzz would also instrument every dependency, and spend its time exploring those.
 	go test -c -gcflags="$module/...=-d=libfuzzer" -o "$binary" "./$package"
 	(cd "$package" && "$binary" -test.run '^$' -test.fuzz "^$target\$" -test.fuzztime "${1:-5m}" \
-		-test.fuzzminimizetime 200x -test.fuzzcachedir "$corpus/$package" "${@:3}" </dev/null) | tail -n 12 || status=1
+		-test.fuzzminimizetime 200x -test.fuzzcachedir "$corpus/$package" "${@:3}" </dev/null) || status=1
 done < <(git grep -oE '^func Fuzz\w+' -- '*_test.go')
 exit $status
