@@ -37,18 +37,18 @@ linters:
         below-report:
           files: ["**/sink/**", "**/analyzer/**", "!$test"]
           deny:
-            - pkg: github.com/stagescan/stagescan/internal/report
+            - pkg: github.com/stagescan/stagescan/cmd/stagescan/internal/report
         analyzer:
           files: ["**/analyzer/**", "!$test"]
           deny:
             - pkg: github.com/stagescan/stagescan/sink
-            - pkg: github.com/stagescan/stagescan/internal/source
+            - pkg: github.com/stagescan/stagescan/worker/source
         foundations:
           files: ["**/internal/queue/**", "**/internal/archive/**", "**/internal/store/**", "!$test"]
           deny:
             - pkg: github.com/stagescan/stagescan/analyzer
             - pkg: github.com/stagescan/stagescan/coordinator
-            - pkg: github.com/stagescan/stagescan/internal/report
+            - pkg: github.com/stagescan/stagescan/cmd/stagescan/internal/report
             - pkg: github.com/stagescan/stagescan/sink
             - pkg: github.com/stagescan/stagescan/worker
         store:

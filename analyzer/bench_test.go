@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/stagescan/stagescan/analyzer"
-	"github.com/stagescan/stagescan/internal/fixture"
+	"github.com/stagescan/stagescan/testkit/fixture"
 )
 
 // BenchmarkLog does all that a worker asks of this package for one log. Its

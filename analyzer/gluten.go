@@ -2,15 +2,11 @@ package analyzer
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"sync/atomic"
 
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/analyzer/internal/gluten"
-	"github.com/stagescan/stagescan/internal/usertext"
 )
 
 // GlutenOptions choose the rules of Gluten qualification.
@@ -22,47 +18,6 @@ type GlutenOptions struct {
 	// AssumedGain, if set, replaces the rule set's: the fraction of supported
 	// task time that a native engine is taken to save.
 	AssumedGain *float64 `json:"assumed_gain,omitempty"`
-}
-
-const maxRulesBytes = 1 << 20
-
-// LoadGlutenOptions returns the options for a built-in rule set's name, or for
-// the path of a rules file, whose content it checks and carries.
-func LoadGlutenOptions(rules string) (GlutenOptions, error) {
-	if rules == "" || rules == gluten.Velox {
-		return GlutenOptions{}, nil
-	}
-	if rules == gluten.Reference {
-		return GlutenOptions{Rules: rules}, nil
-	}
-	text, err := readRules(rules)
-	if errors.Is(err, os.ErrNotExist) {
-		return GlutenOptions{}, fmt.Errorf("rules %s: neither %s, %s nor a file that exists", rules, gluten.Velox, gluten.Reference)
-	}
-	if err == nil {
-		_, err = compileRules(text)
-	}
-	if err != nil {
-		return GlutenOptions{}, fmt.Errorf("rules %s: %w", rules, err)
-	}
-	return GlutenOptions{CustomRules: text}, nil
-}
-
-// readRules returns a file's text as UTF-8, the only encoding that survives JSON.
-func readRules(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, maxRulesBytes+1))
-	if err != nil {
-		return "", err
-	}
-	if len(data) > maxRulesBytes {
-		return "", errors.New("larger than 1 MiB")
-	}
-	return usertext.Decode(data)
 }
 
 // Text returns the chosen rule set as it is written.

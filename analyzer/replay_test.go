@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/stagescan/stagescan/analyzer/app"
-	"github.com/stagescan/stagescan/internal/fixture"
+	"github.com/stagescan/stagescan/testkit/fixture"
 )
 
 // Sums and statuses are compared with the History Server's in package sink, through Parquet and DuckDB.

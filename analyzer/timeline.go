@@ -8,6 +8,7 @@ import (
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/analyzer/internal/commits"
 	"github.com/stagescan/stagescan/analyzer/internal/timeline"
+	"github.com/stagescan/stagescan/internal/threshold"
 )
 
 // ErrNotHudiTable marks a folder without a hoodie.properties that this release understands.
@@ -59,7 +60,7 @@ func TimelineFingerprint(ctx context.Context, table HudiTable) (string, error) {
 // if it has their name.
 func JoinTimeline(t *app.Timeline, evidence []app.SpanEvidence, tables []string, config Config) (_ *app.TableHistory, err error) {
 	defer recoverAsError(t.Path, &err)
-	thresholds, err := override(commits.Defaults(), config.HudiTables)
+	thresholds, err := threshold.Override(commits.Defaults(), config.HudiTables)
 	if err != nil {
 		return nil, fmt.Errorf("hudi_tables: %w", err)
 	}

@@ -14,10 +14,11 @@ import (
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/coordinator"
 	"github.com/stagescan/stagescan/internal/archive"
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/queue"
 	"github.com/stagescan/stagescan/internal/store"
-	"github.com/stagescan/stagescan/internal/store/storetest"
 	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/testkit/storetest"
 )
 
 var listedLogs = flag.Int("logs", 1_000_000, "how many logs BenchmarkPlan lists")
@@ -111,7 +112,7 @@ func BenchmarkPlan(b *testing.B) {
 			})
 		}
 		scan := func(wantNew int) error {
-			summary, err := coordinator.New(q, opener, coordinator.Config{}).Scan(ctx, coordinator.Scan{Sources: []store.URL{source}, Dest: dest.URL()})
+			summary, err := coordinator.New(q, opener, coordinator.Config{}).Scan(ctx, coordinator.Scan{Sources: []place.URL{source}, Dest: dest.URL()})
 			if err == nil && (summary.Statuses[sink.LogOK] != *listedLogs || summary.New+summary.Changed != wantNew) {
 				return fmt.Errorf("unexpected summary: %+v", summary)
 			}
@@ -120,7 +121,7 @@ func BenchmarkPlan(b *testing.B) {
 		timed("scan-s", func() error { return scan(*listedLogs) })
 		timed("rescan-s", func() error { return scan(0) })
 		timed("listing-s", func() error {
-			return archive.List(ctx, opener, []store.URL{source}, archive.Options{}, func(archive.Log) error { return nil })
+			return archive.List(ctx, opener, []place.URL{source}, archive.Options{}, func(archive.Log) error { return nil })
 		})
 		stop(nil)
 		workers.Wait()

@@ -17,10 +17,10 @@ import (
 	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/coordinator"
 	"github.com/stagescan/stagescan/internal/queue"
-	"github.com/stagescan/stagescan/internal/queue/queuetest"
 	"github.com/stagescan/stagescan/internal/store"
-	"github.com/stagescan/stagescan/internal/store/storetest"
 	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/testkit/queuetest"
+	"github.com/stagescan/stagescan/testkit/storetest"
 	"github.com/stagescan/stagescan/worker"
 )
 

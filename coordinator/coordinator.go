@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/queue"
 	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/sink"
@@ -152,7 +153,7 @@ type session struct {
 	hasHudiTables bool
 }
 
-func (c *Coordinator) open(ctx context.Context, dest store.URL) (*session, error) {
+func (c *Coordinator) open(ctx context.Context, dest place.URL) (*session, error) {
 	s, err := c.opener.Open(ctx, dest)
 	if err != nil {
 		return nil, err
@@ -161,7 +162,7 @@ func (c *Coordinator) open(ctx context.Context, dest store.URL) (*session, error
 }
 
 // openExisting is like open, for an operation that needs a dataset to work on.
-func (c *Coordinator) openExisting(ctx context.Context, dest store.URL) (*session, error) {
+func (c *Coordinator) openExisting(ctx context.Context, dest place.URL) (*session, error) {
 	s, err := c.open(ctx, dest)
 	if err == nil {
 		_, err = sink.Open(ctx, s.store)

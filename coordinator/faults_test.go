@@ -16,8 +16,8 @@ import (
 
 	"github.com/stagescan/stagescan/coordinator"
 	"github.com/stagescan/stagescan/internal/store"
-	"github.com/stagescan/stagescan/internal/store/storetest"
 	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/testkit/storetest"
 )
 
 // secondNight returns a world whose next scan takes every path of the protocol:

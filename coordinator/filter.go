@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/stagescan/stagescan/internal/archive"
-	"github.com/stagescan/stagescan/internal/store"
+	"github.com/stagescan/stagescan/internal/place"
 )
 
 // Filter chooses logs by their paths. The zero value chooses all.
@@ -76,7 +76,7 @@ func withCanonicalStore(glob string) (string, error) {
 	if top == "" {
 		return glob, nil
 	}
-	u, err := store.Parse(top)
+	u, err := place.Parse(top)
 	return strings.TrimSuffix(u.String(), "/") + "/" + glob[len(top):], err
 }
 
@@ -103,7 +103,7 @@ func translateGlob(token string) string {
 }
 
 // keeps reports whether the filter chooses a log that was listed in sources.
-func (f Filter) keeps(log archive.Log, sources []store.URL) bool {
+func (f Filter) keeps(log archive.Log, sources []place.URL) bool {
 	if f.include == nil && f.exclude == nil {
 		return true
 	}
@@ -114,7 +114,7 @@ func (f Filter) keeps(log archive.Log, sources []store.URL) bool {
 	return (f.include == nil || f.include.match(urls, sources)) && (f.exclude == nil || !f.exclude.match(urls, sources))
 }
 
-func (patterns *globs) match(urls []string, sources []store.URL) bool {
+func (patterns *globs) match(urls []string, sources []place.URL) bool {
 	for _, url := range urls {
 		if patterns.relative != nil && patterns.relative.MatchString(below(url, sources)) {
 			return true
@@ -127,7 +127,7 @@ func (patterns *globs) match(urls []string, sources []store.URL) bool {
 }
 
 // below returns a log's path within its source, or its name if it is the source.
-func below(url string, sources []store.URL) string {
+func below(url string, sources []place.URL) string {
 	for _, source := range sources {
 		if rest, ok := strings.CutPrefix(url, strings.TrimSuffix(source.String(), "/")); ok && rest != "" && strings.Contains("/!", rest[:1]) {
 			return rest[1:]

@@ -5,10 +5,10 @@ import (
 	"testing"
 
 	"github.com/stagescan/stagescan/internal/archive"
-	"github.com/stagescan/stagescan/internal/store"
+	"github.com/stagescan/stagescan/internal/place"
 )
 
-var filterSource = store.URL{Scheme: store.SchemeFile, Path: "srv/spark"}
+var filterSource = place.URL{Scheme: place.SchemeFile, Path: "srv/spark"}
 
 func listedFile(dir, name, suffix string) archive.Log {
 	at := filterSource.Join(dir)
@@ -44,7 +44,7 @@ func TestFilter(t *testing.T) {
 		}
 		var got []int
 		for i, log := range logs {
-			if filter.keeps(log, []store.URL{filterSource}) {
+			if filter.keeps(log, []place.URL{filterSource}) {
 				got = append(got, i)
 			}
 		}
@@ -61,7 +61,7 @@ func TestFilter(t *testing.T) {
 
 func TestAPatternMaySpellItsStoreAsASourceDoes(t *testing.T) {
 	for _, top := range []string{"s3a://logs", "abfss://logs@account.dfs.core.windows.net", "file:", "file://localhost"} {
-		source, err := store.Parse(top + "/spark")
+		source, err := place.Parse(top + "/spark")
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -70,7 +70,7 @@ func TestAPatternMaySpellItsStoreAsASourceDoes(t *testing.T) {
 			t.Fatal(err)
 		}
 		for name, want := range map[string]bool{"older/app": false, "new/app": true} {
-			if got := filter.keeps(archive.Log{URL: source.Join(name).String()}, []store.URL{source}); got != want {
+			if got := filter.keeps(archive.Log{URL: source.Join(name).String()}, []place.URL{source}); got != want {
 				t.Errorf("%s: keeps %s: %t", top, name, got)
 			}
 		}
@@ -84,7 +84,7 @@ func FuzzFilter(f *testing.F) {
 	f.Fuzz(func(t *testing.T, pattern string) {
 		// Whatever a pattern includes, it also excludes.
 		filter, err := NewFilter([]string{pattern}, []string{pattern})
-		if err == nil && filter.keeps(listedFile("prod", "app_1", ".zstd"), []store.URL{filterSource}) {
+		if err == nil && filter.keeps(listedFile("prod", "app_1", ".zstd"), []place.URL{filterSource}) {
 			t.Errorf("%q keeps what it excludes", pattern)
 		}
 	})

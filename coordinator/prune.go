@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/stagescan/stagescan/analyzer/app"
-	"github.com/stagescan/stagescan/internal/store"
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/sink"
 )
 
@@ -17,7 +17,7 @@ type PruneSummary struct {
 
 // Prune removes the rows and snapshots of logs that were last active before a
 // time, and orphaned snapshots. A pruned log stays out until it changes.
-func (c *Coordinator) Prune(ctx context.Context, dest store.URL, before app.Time) (*PruneSummary, error) {
+func (c *Coordinator) Prune(ctx context.Context, dest place.URL, before app.Time) (*PruneSummary, error) {
 	s, err := c.openExisting(ctx, dest)
 	if err != nil {
 		return nil, err

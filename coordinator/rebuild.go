@@ -4,13 +4,13 @@ import (
 	"context"
 
 	"github.com/stagescan/stagescan/analyzer"
-	"github.com/stagescan/stagescan/internal/store"
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/sink"
 )
 
 // Rebuild says what to rebuild, and how.
 type Rebuild struct {
-	Dest store.URL
+	Dest place.URL
 	// Buckets, if not 0, moves rows into that many buckets as they are. No log
 	// is then read, and only rows that came from other rules are recomputed.
 	Buckets int
@@ -37,7 +37,6 @@ func (c *Coordinator) Rebuild(ctx context.Context, rebuild Rebuild) ([]Finished,
 		}
 		if rebuild.Adjust != nil {
 			rebuild.Adjust(&run.Rules.Options)
-			run.Rules.Options.Config = run.Rules.Options.Config.ForRows()
 		}
 		run.NoLogs = rebuild.Buckets > 0
 

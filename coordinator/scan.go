@@ -11,14 +11,14 @@ import (
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/internal/archive"
 	"github.com/stagescan/stagescan/internal/humanize"
-	"github.com/stagescan/stagescan/internal/store"
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/sink"
 )
 
 // Scan says what to scan, and how.
 type Scan struct {
-	Sources []store.URL
-	Dest    store.URL
+	Sources []place.URL
+	Dest    place.URL
 	Filter  Filter
 	// Window limits the scan to logs that were last active in it.
 	Window sink.Window
@@ -126,9 +126,7 @@ func (scan *Scan) check(state sink.State) error {
 }
 
 func (scan *Scan) rules() sink.Rules {
-	options := scan.Options
-	options.Config = options.Config.ForRows()
-	return sink.Rules{Version: analyzer.RulesVersion, Options: options}
+	return sink.Rules{Version: analyzer.RulesVersion, Options: scan.Options}
 }
 
 // indexAtRest reads the logs table while no run is changing it.

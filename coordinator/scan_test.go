@@ -17,10 +17,10 @@ import (
 	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/coordinator"
-	"github.com/stagescan/stagescan/internal/fixture"
 	"github.com/stagescan/stagescan/internal/store"
-	"github.com/stagescan/stagescan/internal/store/storetest"
 	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/testkit/fixture"
+	"github.com/stagescan/stagescan/testkit/storetest"
 )
 
 const statuses = "SELECT log, status FROM {logs} ORDER BY 1"
@@ -273,10 +273,6 @@ func TestAScanSaysWhenRowsCameFromOtherRules(t *testing.T) {
 	w := newWorld(t)
 	w.put("a", synthetic{id: "a", day: 1, jobs: 1})
 	w.scan()
-	priced := analyzer.Options{Config: analyzer.Config{Prices: analyzer.Prices{CoreHour: 1}}}
-	if got := w.scan(coordinator.Scan{Options: priced}); got.Outdated != 0 {
-		t.Error("a price, which is in no row, outdated the rows")
-	}
 	named := analyzer.Options{Config: analyzer.Config{Jobs: []analyzer.JobRule{{Match: "synth", Key: "nightly"}}}}
 	if got := w.scan(coordinator.Scan{Options: named}); got.Outdated != 1 || len(got.opened) > 0 {
 		t.Errorf("%d outdated, opened %q", got.Outdated, got.opened)

@@ -12,9 +12,10 @@ import (
 
 	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/analyzer/app"
-	"github.com/stagescan/stagescan/internal/source"
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/worker/source"
 )
 
 const (
@@ -27,9 +28,9 @@ const (
 // Timelines says which Hudi tables a scan reads. The dataset's other tables
 // are not opened, but are still joined to new logs.
 type Timelines struct {
-	Tables []store.URL
+	Tables []place.URL
 	// Discover adds the tables that the dataset's logs name below these prefixes.
-	Discover []store.URL
+	Discover []place.URL
 }
 
 // TimelineSummary is what a scan found of the Hudi tables that it was given or discovered.
@@ -128,7 +129,6 @@ func (s *session) surveyTables(ctx context.Context, state sink.State, request ti
 	v := &tableSurvey{next: s.dataset.Next(state, sink.KindTimelines, s.config.Now()), tables: map[string]*surveyedTable{}}
 	if options := &v.next.Rules.Options; request.adjust != nil {
 		request.adjust(options)
-		options.Config = options.Config.ForRows()
 	}
 	for _, entry := range catalog {
 		table := &surveyedTable{TableJob: sink.TableJob{HudiTable: entry, Rewrite: request.rewrite}}
@@ -152,7 +152,7 @@ func (s *session) surveyTables(ctx context.Context, state sink.State, request ti
 	return v, v.check(ctx, source.New(s.opener), request.retryFailed)
 }
 
-func (v *tableSurvey) want(u store.URL) *surveyedTable {
+func (v *tableSurvey) want(u place.URL) *surveyedTable {
 	table := v.tables[u.String()]
 	if table == nil {
 		table = new(surveyedTable)
@@ -162,7 +162,7 @@ func (v *tableSurvey) want(u store.URL) *surveyedTable {
 	return table
 }
 
-func (v *tableSurvey) discover(prefixes []store.URL) {
+func (v *tableSurvey) discover(prefixes []place.URL) {
 	for _, path := range v.inputs.Paths() {
 		if table := v.tables[path]; table != nil && table.named {
 			continue
@@ -177,14 +177,14 @@ func (v *tableSurvey) discover(prefixes []store.URL) {
 
 // withinPrefix returns the URL of a path that lies below one of the prefixes. Whoever
 // can write a log chooses the path, so how to reach it comes from the prefix alone.
-func withinPrefix(prefixes []store.URL, path string) (store.URL, bool) {
+func withinPrefix(prefixes []place.URL, path string) (place.URL, bool) {
 	for _, prefix := range prefixes {
-		key, ok := store.RelKey(strings.TrimSuffix(prefix.String(), "/"), path)
+		key, ok := place.RelKey(strings.TrimSuffix(prefix.String(), "/"), path)
 		if u := prefix.Join(key); ok && store.AllowList(prefixes).Check(u) == nil {
 			return u, true
 		}
 	}
-	return store.URL{}, false
+	return place.URL{}, false
 }
 
 // check lists each wanted table, to see whether it has changed.

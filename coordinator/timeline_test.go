@@ -17,12 +17,13 @@ import (
 	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/coordinator"
-	"github.com/stagescan/stagescan/internal/fixture"
-	"github.com/stagescan/stagescan/internal/fixture/duck"
-	"github.com/stagescan/stagescan/internal/fixture/scantest"
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
-	"github.com/stagescan/stagescan/internal/store/storetest"
 	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/testkit/duck"
+	"github.com/stagescan/stagescan/testkit/fixture"
+	"github.com/stagescan/stagescan/testkit/scantest"
+	"github.com/stagescan/stagescan/testkit/storetest"
 )
 
 // lake is a folder of Hudi tables and datasets.
@@ -70,7 +71,7 @@ func (l *lake) commit(table string, day, bytes int) {
 		fmt.Sprintf(`{"operationType": "UPSERT", "partitionToWriteStats": {"": [{"path": "f_0-1-2_3.parquet", "totalWriteBytes": %d}]}}`, bytes))
 }
 
-func (l *lake) urls(paths ...string) (urls []store.URL) {
+func (l *lake) urls(paths ...string) (urls []place.URL) {
 	for _, path := range paths {
 		if !filepath.IsAbs(path) {
 			path = l.path(path)
@@ -353,10 +354,10 @@ func TestDiscoveryStaysWithinItsPrefixes(t *testing.T) {
 	text, err := zstd.DecodeTo(nil, stored)
 	l.check(err)
 	var moves []string
-	for i, place := range []string{"lake/inside", "lake/../lake-private/outside", "lake/dropped"} {
-		moves = append(moves, run.Tables[i].BasePath, l.dir+"/"+place)
+	for i, dir := range []string{"lake/inside", "lake/../lake-private/outside", "lake/dropped"} {
+		moves = append(moves, run.Tables[i].BasePath, l.dir+"/"+dir)
 		if i < 2 {
-			l.check(os.CopyFS(l.path(place), os.DirFS(run.Tables[i].Dir)))
+			l.check(os.CopyFS(l.path(dir), os.DirFS(run.Tables[i].Dir)))
 		}
 	}
 	l.write("logs/app", strings.NewReplacer(moves...).Replace(string(text)))

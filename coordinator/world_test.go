@@ -16,9 +16,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/stagescan/stagescan/coordinator"
-	"github.com/stagescan/stagescan/internal/fixture/duck"
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
-	"github.com/stagescan/stagescan/internal/store/storetest"
+	"github.com/stagescan/stagescan/testkit/duck"
+	"github.com/stagescan/stagescan/testkit/storetest"
 	"github.com/stagescan/stagescan/worker"
 )
 
@@ -112,7 +113,7 @@ func (w *world) remove(name string) {
 	w.check(os.RemoveAll(filepath.Join(w.src, name)))
 }
 
-func (w *world) destURL() store.URL { return storetest.URL(w.t, w.dest) }
+func (w *world) destURL() place.URL { return storetest.URL(w.t, w.dest) }
 
 // unsynced spares the tests from waiting for the disk.
 type unsynced struct{ store.Store }
@@ -150,7 +151,7 @@ func (w *world) do(op operation) *storetest.Spy {
 }
 
 func (w *world) request(scan coordinator.Scan) coordinator.Scan {
-	scan.Sources, scan.Dest = []store.URL{storetest.URL(w.t, w.src)}, w.destURL()
+	scan.Sources, scan.Dest = []place.URL{storetest.URL(w.t, w.src)}, w.destURL()
 	return scan
 }
 

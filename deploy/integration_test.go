@@ -17,11 +17,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/stagescan/stagescan/internal/fixture"
 	"github.com/stagescan/stagescan/internal/store"
 	_ "github.com/stagescan/stagescan/internal/store/cloud"
-	"github.com/stagescan/stagescan/internal/store/storetest"
-	"github.com/stagescan/stagescan/internal/testserver"
+	"github.com/stagescan/stagescan/testkit/fixture"
+	"github.com/stagescan/stagescan/testkit/storetest"
+	"github.com/stagescan/stagescan/testkit/testserver"
 )
 
 // The places that s3-policy.json allows.

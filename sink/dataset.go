@@ -14,6 +14,7 @@ import (
 
 	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
 )
 
@@ -51,7 +52,7 @@ func Open(ctx context.Context, s store.Store) (*Dataset, error) {
 }
 
 // URL returns the dataset's place.
-func (d *Dataset) URL() store.URL { return d.store.URL() }
+func (d *Dataset) URL() place.URL { return d.store.URL() }
 
 // Buckets returns over how many files each day was spread when the dataset was opened.
 func (d *Dataset) Buckets() int { return max(d.opened.Layout().Buckets, 1) }

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stagescan/stagescan/internal/store/storetest"
+	"github.com/stagescan/stagescan/testkit/storetest"
 )
 
 func TestSplittingABatchKeepsEachLogOnce(t *testing.T) {

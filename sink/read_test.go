@@ -11,8 +11,8 @@ import (
 
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/internal/store"
-	"github.com/stagescan/stagescan/internal/store/storetest"
 	"github.com/stagescan/stagescan/sink/internal/columnar"
+	"github.com/stagescan/stagescan/testkit/storetest"
 )
 
 // putTableFile writes one file of a table, outside any run.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
 )
 
@@ -85,7 +86,7 @@ func (r *Run) Results(ctx context.Context, tasks []Task) ([]*Result, error) {
 func (r *Run) Recorded(ctx context.Context) ([]Task, error) {
 	var tasks []Task
 	err := r.dataset.store.List(ctx, r.stagingKey("results"), store.ListOptions{}, func(object store.Object) error {
-		_, name := store.SplitKey(object.Key)
+		_, name := place.SplitKey(object.Key)
 		if t, err := ParseTask(strings.TrimSuffix(name, ".json")); err == nil {
 			tasks = append(tasks, t)
 		}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
 )
 
@@ -69,7 +70,7 @@ type Run struct {
 	MaxTries int `json:"max_tries"`
 
 	// Stores are the tops of the stores that scans have read, with the options to reach them.
-	Stores []store.URL `json:"stores,omitempty"`
+	Stores []place.URL `json:"stores,omitempty"`
 	Work   Work        `json:"work"`
 	// Catalog is the last timelines run before this one, whose record lists the Hudi tables.
 	Catalog int `json:"catalog,omitempty"`
@@ -157,22 +158,22 @@ func (d *Dataset) Next(state State, kind RunKind, now time.Time) *Run {
 func newID() string { return strings.ToLower(rand.Text()[:16]) }
 
 // AddStores remembers how to reach the stores of some sources, which the URLs of logs do not say.
-func (r *Run) AddStores(sources []store.URL) {
+func (r *Run) AddStores(sources []place.URL) {
 	for _, top := range sources {
 		top.Path = ""
-		r.Stores = slices.DeleteFunc(r.Stores, func(u store.URL) bool { return u.String() == top.String() })
+		r.Stores = slices.DeleteFunc(r.Stores, func(u place.URL) bool { return u.String() == top.String() })
 		r.Stores = append(r.Stores, top)
 	}
 }
 
 // Locate returns the place of a log of the logs table. Its error matches [store.ErrNotFound].
-func (r *Run) Locate(log string) (store.URL, error) {
+func (r *Run) Locate(log string) (place.URL, error) {
 	for _, top := range r.Stores {
 		if path, ok := strings.CutPrefix(log, strings.TrimSuffix(top.String(), "/")+"/"); ok {
 			return top.Join(path), nil
 		}
 	}
-	return store.URL{}, fmt.Errorf("%s is on no store that a scan has read: %w", log, store.ErrNotFound)
+	return place.URL{}, fmt.Errorf("%s is on no store that a scan has read: %w", log, store.ErrNotFound)
 }
 
 // Dataset returns the dataset that the run changes.

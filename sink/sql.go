@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/sink/internal/columnar"
 )
@@ -71,7 +72,7 @@ func sqlString(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") 
 func sqlName(s string) string { return `"` + strings.ReplaceAll(s, `"`, `""`) + `"` }
 
 // azureParts splits the host of an Azure URL. The domain is that of its cloud.
-func azureParts(u store.URL) (container, account, domain string) {
+func azureParts(u place.URL) (container, account, domain string) {
 	container, account, _ = strings.Cut(u.Host, "@")
 	domain, sovereign := strings.CutPrefix(u.Option("endpoint"), "https://"+account+".blob.")
 	if !sovereign {

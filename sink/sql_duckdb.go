@@ -9,7 +9,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/stagescan/stagescan/internal/store"
+	"github.com/stagescan/stagescan/internal/place"
 )
 
 // DuckDBOptions adjust [Dataset.DuckDB].
@@ -75,19 +75,19 @@ var escapeGlob = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
 
 // duckDBLocation is empty for HDFS, and for emulators of GCS and Azure, whose
 // URLs DuckDB would take to the real cloud.
-func duckDBLocation(u store.URL) string {
+func duckDBLocation(u place.URL) string {
 	switch endpoint := u.Option("endpoint"); u.Scheme {
-	case store.SchemeFile:
+	case place.SchemeFile:
 		return u.LocalPath()
-	case store.SchemeS3:
+	case place.SchemeS3:
 		return u.String()
-	case store.SchemeGCS:
+	case place.SchemeGCS:
 		if endpoint == "" {
 			return u.String()
 		}
-	case store.SchemeAzure:
+	case place.SchemeAzure:
 		container, account, domain := azureParts(u)
-		host, path := account+".blob."+domain, store.JoinKey(container, u.Path)
+		host, path := account+".blob."+domain, place.JoinKey(container, u.Path)
 		if endpoint == "" && account == "" {
 			return "az://" + path
 		}
@@ -100,7 +100,7 @@ func duckDBLocation(u store.URL) string {
 
 // duckDBSecret tells DuckDB how to reach the store, and to find credentials where
 // the cloud's own tools do. For GCS it takes only HMAC keys, which we do not have.
-func duckDBSecret(u store.URL, scope string) string {
+func duckDBSecret(u place.URL, scope string) string {
 	var settings []string
 	set := func(name, value string) {
 		if value != "" {
@@ -112,7 +112,7 @@ func duckDBSecret(u store.URL, scope string) string {
 		provider = "PROVIDER config"
 	}
 	switch u.Scheme {
-	case store.SchemeS3:
+	case place.SchemeS3:
 		settings = []string{"TYPE s3", provider}
 		set("PROFILE", u.Option("profile"))
 		set("REGION", u.Option("region"))
@@ -128,7 +128,7 @@ func duckDBSecret(u store.URL, scope string) string {
 		if style := u.Option("use_path_style"); style == "true" || (style == "" && endpoint.Host != "") {
 			set("URL_STYLE", "path")
 		}
-	case store.SchemeAzure:
+	case place.SchemeAzure:
 		_, account, _ := azureParts(u)
 		if account == "" {
 			return ""

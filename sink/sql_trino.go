@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/stagescan/stagescan/internal/store"
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/sink/internal/columnar"
 )
 
@@ -93,8 +93,8 @@ func trinoComment(doc string) string {
 	return sqlString(doc)
 }
 
-func trinoLocation(u store.URL) (string, error) {
-	if u.Scheme != store.SchemeAzure {
+func trinoLocation(u place.URL) (string, error) {
+	if u.Scheme != place.SchemeAzure {
 		return u.String(), nil
 	}
 	container, account, domain := azureParts(u)

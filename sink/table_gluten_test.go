@@ -7,9 +7,9 @@ import (
 
 	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/coordinator"
-	"github.com/stagescan/stagescan/internal/fixture"
-	"github.com/stagescan/stagescan/internal/fixture/duck"
-	"github.com/stagescan/stagescan/internal/fixture/scantest"
+	"github.com/stagescan/stagescan/testkit/duck"
+	"github.com/stagescan/stagescan/testkit/fixture"
+	"github.com/stagescan/stagescan/testkit/scantest"
 )
 
 func TestScanWritesGlutenTables(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/analyzer/app"
-	"github.com/stagescan/stagescan/internal/fixture"
 	"github.com/stagescan/stagescan/sink/internal/columnar"
+	"github.com/stagescan/stagescan/testkit/fixture"
 )
 
 func analysisOfFile(tb testing.TB, path string) *app.Analysis {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/stagescan/stagescan/internal/fixture"
 	"github.com/stagescan/stagescan/sink/internal/columnar"
+	"github.com/stagescan/stagescan/testkit/fixture"
 )
 
 var updateTablesPage = flag.Bool("update", false, "rewrite the generated part of docs/tables.md")

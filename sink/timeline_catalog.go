@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
 )
 
@@ -25,7 +26,7 @@ const (
 
 // HudiTable is what a dataset knows of a Hudi table without opening its timeline.
 type HudiTable struct {
-	URL  store.URL `json:"url"`
+	URL  place.URL `json:"url"`
 	Name string    `json:"name,omitempty"`
 	// Fingerprint is that of the timeline as it was last read.
 	Fingerprint string `json:"fingerprint,omitempty"`

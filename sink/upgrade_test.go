@@ -5,11 +5,11 @@ import (
 	"testing"
 
 	"github.com/stagescan/stagescan/coordinator"
-	"github.com/stagescan/stagescan/internal/fixture"
-	"github.com/stagescan/stagescan/internal/fixture/duck"
-	"github.com/stagescan/stagescan/internal/fixture/scantest"
 	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/testkit/duck"
+	"github.com/stagescan/stagescan/testkit/fixture"
+	"github.com/stagescan/stagescan/testkit/scantest"
 )
 
 func TestAnUpgradeBringsOldPartitionsUpToDate(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/stagescan/stagescan/internal/archive"
-	"github.com/stagescan/stagescan/internal/store/storetest"
+	"github.com/stagescan/stagescan/testkit/storetest"
 )
 
 func TestBatchesPutLargeLogsFirstAndSmallOnesByAge(t *testing.T) {

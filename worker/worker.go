@@ -18,10 +18,11 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/queue"
-	"github.com/stagescan/stagescan/internal/source"
 	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/worker/source"
 )
 
 // Config adjusts a worker. The zero value gives the defaults.
@@ -120,7 +121,7 @@ func (w *Worker) handle(ctx context.Context, delivery *queue.Delivery) {
 	}
 	started := time.Now()
 	if err == nil {
-		logger = logger.With("dataset", store.Redact(item.Dataset), "run", item.Run, "task", item.Task)
+		logger = logger.With("dataset", place.Redact(item.Dataset), "run", item.Run, "task", item.Task)
 		err = w.perform(ctx, item, logger)
 	}
 
@@ -200,7 +201,7 @@ func (w *Worker) perform(ctx context.Context, item queue.Item, logger *slog.Logg
 }
 
 func (w *Worker) openRun(ctx context.Context, item queue.Item) (*sink.Run, error) {
-	var dest store.URL
+	var dest place.URL
 	if err := dest.UnmarshalText([]byte(item.Dataset)); err != nil {
 		return nil, fmt.Errorf("%w: %w", errOutOfReach, err)
 	}

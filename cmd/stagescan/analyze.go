@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/stagescan/stagescan/analyzer/app"
-	"github.com/stagescan/stagescan/internal/report/apphtml"
-	"github.com/stagescan/stagescan/internal/report/appview"
+	"github.com/stagescan/stagescan/cmd/stagescan/internal/report/apphtml"
+	"github.com/stagescan/stagescan/cmd/stagescan/internal/report/appview"
 )
 
 // analyzeCommand takes the flags of Hudi's draft event-log analyzer, under that tool's names.
@@ -68,19 +68,19 @@ func (c *analyzeCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return badInput(err)
 	}
-	runs, err := c.runs.open(cmd)
+	opener, err := c.runs.open(cmd)
 	if err != nil {
 		return err
 	}
-	defer runs.close()
-	analysis, err := runs.analyze(cmd.Context(), name)
+	defer opener.Close()
+	analysis, err := opener.Analyze(cmd.Context(), name)
 	if err != nil {
-		return err
-	}
-	if err := runs.addTimelines(cmd.Context(), analysis, tables); err != nil {
 		return unreadable(err)
 	}
-	return runs.write(cmd, c.output.file, func(w io.Writer) error { return c.render(w, analysis) })
+	if err := opener.AddTimelines(cmd.Context(), analysis, tables); err != nil {
+		return unreadable(err)
+	}
+	return writeOutput(cmd, opener, c.output.file, func(w io.Writer) error { return c.render(w, analysis) })
 }
 
 func (c *analyzeCommand) render(w io.Writer, analysis *app.Analysis) error {

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stagescan/stagescan/internal/fixture"
-	"github.com/stagescan/stagescan/internal/fixture/scantest"
 	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/testkit/fixture"
+	"github.com/stagescan/stagescan/testkit/scantest"
 )
 
 const skewedRunID = "local-1798187658540"

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stagescan/stagescan/internal/report/compare"
+	"github.com/stagescan/stagescan/cmd/stagescan/internal/report/compare"
 )
 
 type compareCommand struct {
@@ -33,21 +33,21 @@ A and B are logs, or with --from application ids.`,
 }
 
 func (c *compareCommand) run(cmd *cobra.Command, args []string) error {
-	runs, err := c.runs.open(cmd)
+	opener, err := c.runs.open(cmd)
 	if err != nil {
 		return err
 	}
-	defer runs.close()
-	a, err := runs.analyze(cmd.Context(), args[0])
+	defer opener.Close()
+	a, err := opener.Analyze(cmd.Context(), args[0])
 	if err != nil {
-		return err
+		return unreadable(err)
 	}
-	b, err := runs.analyze(cmd.Context(), args[1])
+	b, err := opener.Analyze(cmd.Context(), args[1])
 	if err != nil {
-		return err
+		return unreadable(err)
 	}
 	comparison := compare.New(a, b)
-	return runs.write(cmd, c.output.file, func(w io.Writer) error {
+	return writeOutput(cmd, opener, c.output.file, func(w io.Writer) error {
 		if c.output.format.chosen == "json" {
 			return comparison.WriteJSON(w)
 		}

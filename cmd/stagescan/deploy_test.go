@@ -11,8 +11,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/stagescan/stagescan/internal/fixture"
 	"github.com/stagescan/stagescan/internal/queue"
+	"github.com/stagescan/stagescan/testkit/fixture"
 )
 
 // eachMapping visits every mapping in the YAML files under deploy.

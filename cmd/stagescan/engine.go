@@ -3,12 +3,11 @@ package main
 import (
 	"context"
 	"errors"
-	"io"
-	"log/slog"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/stagescan/stagescan/cmd/stagescan/internal/pacer"
 	"github.com/stagescan/stagescan/coordinator"
 	"github.com/stagescan/stagescan/internal/archive"
 	"github.com/stagescan/stagescan/internal/queue"
@@ -56,7 +55,7 @@ func (f *engineFlags) register(cmd *cobra.Command, kinds engineKinds) {
 
 func registerWorkerFlags(cmd *cobra.Command, config *worker.Config) {
 	cmd.Flags().Var(newCountValue(&config.Slots, 1, 4096), "workers", "how many logs to analyze at once (default: one for each core)")
-	cmd.Flags().Var(sizeValue{&config.MemoryBytes, 4 * programBytes}, "memory", "the memory to stay within, such as 2GiB; a log that needs over half of it fails")
+	cmd.Flags().Var(sizeValue{&config.MemoryBytes, 4 * pacer.ProgramBytes}, "memory", "the memory to stay within, such as 2GiB; a log that needs over half of it fails")
 }
 
 func registerClusterFlags(cmd *cobra.Command, options *queue.Options) {
@@ -84,17 +83,17 @@ func (f *engineFlags) run(cmd *cobra.Command, operate func(*coordinator.Coordina
 	logger := f.observe.logger(display)
 	opener := new(store.Opener)
 	defer func() { _ = opener.Close() }() // every write was committed or given up
-	monitor, err := f.observe.serve(opener, logger)
+	metrics, err := f.observe.serve(opener, logger)
 	if err != nil {
 		return store.Requests{}, err
 	}
-	defer monitor.close()
+	defer metrics.Close()
 
 	config := f.coordinator
 	config.Logger = logger
 	config.Progress = func(progress coordinator.Progress) {
 		display.show(progress, logger)
-		monitor.showProgress(progress)
+		metrics.ShowProgress(progress)
 	}
 	if f.cluster.URL != "" {
 		q, err := queue.Connect(f.cluster, logger)
@@ -102,20 +101,20 @@ func (f *engineFlags) run(cmd *cobra.Command, operate func(*coordinator.Coordina
 			return store.Requests{}, withExitCode(err)
 		}
 		defer q.Close()
-		monitor.setReady(q.Connected)
+		metrics.SetReady(q.Connected)
 		err = operate(coordinator.New(q, opener, config))
 		return opener.Requests(), explainEnd(cmd.Context(), err)
 	}
 
-	defer limitMemory(f.worker.MemoryBytes)()
+	defer pacer.Start(f.worker.MemoryBytes)()
 	f.worker.Logger = logger
 	local, err := coordinator.StartLocal(cmd.Context(), opener, config, f.worker)
 	if err != nil {
 		return store.Requests{}, err
 	}
 	defer local.Close()
-	monitor.watchWorker(&local.Worker.Stats)
-	monitor.setReady(func() bool { return true })
+	metrics.WatchWorker(&local.Worker.Stats)
+	metrics.SetReady(func() bool { return true })
 	err = operate(local.Coordinator)
 	return opener.Requests(), explainEnd(cmd.Context(), err)
 }
@@ -143,31 +142,4 @@ func requireCluster(options queue.Options) error {
 		return badInput(errors.New("--nats needs a URL, such as nats://localhost:4222"))
 	}
 	return nil
-}
-
-// observeFlags say how a process reports on itself.
-type observeFlags struct {
-	level, format *choiceValue
-	address       string
-}
-
-// register declares the flags. A service says more by default than a command that a person waits for.
-func (f *observeFlags) register(cmd *cobra.Command, service bool) {
-	f.level = addChoiceFlag(cmd, "log-level", "the least level of what is logged to stderr", "warn", "info", "error")
-	if service {
-		f.level.chosen = "info"
-		cmd.Flags().Lookup("log-level").DefValue = "info"
-	}
-	f.format = addChoiceFlag(cmd, "log-format", "the format of what is logged", "text", "json")
-	cmd.Flags().StringVar(&f.address, "metrics-addr", "", "serve /metrics, /healthz and /readyz on this `host:port`")
-}
-
-func (f *observeFlags) logger(stderr io.Writer) *slog.Logger {
-	var level slog.Level
-	_ = level.UnmarshalText([]byte(f.level.chosen)) // every choice is a level
-	options := &slog.HandlerOptions{Level: level}
-	if f.format.chosen == "json" {
-		return slog.New(slog.NewJSONHandler(stderr, options))
-	}
-	return slog.New(slog.NewTextHandler(stderr, options))
 }

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stagescan/stagescan/internal/fixture"
 	"github.com/stagescan/stagescan/internal/store"
-	"github.com/stagescan/stagescan/internal/store/storetest"
+	"github.com/stagescan/stagescan/testkit/fixture"
+	"github.com/stagescan/stagescan/testkit/storetest"
 )
 
 const asCommand = "TEST_AS_STAGESCAN"

@@ -9,10 +9,11 @@ import (
 	"testing"
 
 	"github.com/stagescan/stagescan/coordinator"
-	"github.com/stagescan/stagescan/internal/fixture/duck"
-	"github.com/stagescan/stagescan/internal/fixture/scantest"
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
-	"github.com/stagescan/stagescan/internal/store/storetest"
+	"github.com/stagescan/stagescan/testkit/duck"
+	"github.com/stagescan/stagescan/testkit/scantest"
+	"github.com/stagescan/stagescan/testkit/storetest"
 )
 
 // The pieces of synthetic logs.
@@ -113,7 +114,7 @@ func TestAPanicFailsOneLogAlone(t *testing.T) {
 		}
 		return storetest.Fault{}
 	}}
-	scan := coordinator.Scan{Sources: []store.URL{storetest.URL(t, src)}, Dest: storetest.URL(t, dest)}
+	scan := coordinator.Scan{Sources: []place.URL{storetest.URL(t, src)}, Dest: storetest.URL(t, dest)}
 	_, err := scantest.Start(t, &store.Opener{Wrap: spy.Wrap}).Scan(t.Context(), scan)
 	must(t, err)
 	got := outcomes(t, dest)

@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/stagescan/stagescan/internal/fixture"
-	"github.com/stagescan/stagescan/internal/fixture/duck"
+	"github.com/stagescan/stagescan/testkit/duck"
+	"github.com/stagescan/stagescan/testkit/fixture"
 )
 
 // These tests scan real logs and compare what DuckDB reads through the plain

@@ -9,7 +9,7 @@ import (
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/coordinator"
 	"github.com/stagescan/stagescan/internal/humanize"
-	"github.com/stagescan/stagescan/internal/store"
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/when"
 )
 
@@ -56,7 +56,7 @@ func (c *pruneCommand) run(cmd *cobra.Command, rawDest string) error {
 	if c.dryRun {
 		return c.rehearse(cmd, rawDest, before)
 	}
-	dest, err := store.Parse(rawDest)
+	dest, err := place.Parse(rawDest)
 	if err != nil {
 		return badInput(err)
 	}

@@ -6,47 +6,19 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/stagescan/stagescan/analyzer"
-	"github.com/stagescan/stagescan/internal/archive"
+	"github.com/stagescan/stagescan/cmd/stagescan/internal/qualify"
 	"github.com/stagescan/stagescan/internal/humanize"
-	"github.com/stagescan/stagescan/internal/report/qualify"
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/safetext"
-	"github.com/stagescan/stagescan/internal/source"
-	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/internal/when"
+	"github.com/stagescan/stagescan/worker/source"
 )
-
-// glutenFlags choose the rules of Gluten qualification, for each command that applies them.
-type glutenFlags struct {
-	cmd   *cobra.Command
-	rules string
-	gain  float64
-}
-
-func (g *glutenFlags) register(cmd *cobra.Command) {
-	g.cmd = cmd
-	cmd.Flags().StringVar(&g.rules, "rules", "velox", "Gluten rules: velox, reference or a `file` of your own")
-	cmd.Flags().Float64Var(&g.gain, "assumed-gain", 0, "the `fraction` of supported task time that Gluten is assumed to save (default: the rules', 0.3)")
-}
-
-func (g *glutenFlags) options() (analyzer.GlutenOptions, error) {
-	opts, err := analyzer.LoadGlutenOptions(g.rules)
-	if err != nil {
-		return opts, badInput(err)
-	}
-	if g.cmd.Flags().Changed("assumed-gain") {
-		opts.AssumedGain = &g.gain
-	}
-	return opts, badInput(opts.Validate())
-}
 
 // qualifyCommand takes the flags of Gluten's Qualification Tool, under that tool's names.
 type qualifyCommand struct {
@@ -113,17 +85,25 @@ func (c *qualifyCommand) run(ctx context.Context, stdout, stderr io.Writer) erro
 		return badInput(err)
 	}
 
-	reader := source.New(nil)
-	defer func() { _ = reader.Close() }()
-	logs, unlisted, err := c.findLogs(ctx, reader, stderr)
+	since, err := when.Since(c.since, time.Now().UTC().Truncate(time.Second))
 	if err != nil {
-		return err
+		return badInput(fmt.Errorf("--dateFilter: %w", err))
+	}
+
+	batch := qualify.Batch{
+		Reader: source.New(nil), Options: opts, Threads: c.threads,
+		Explain: c.explain, QueryIDs: c.queryIDs, Notes: stderr, Quiet: c.quiet,
+	}
+	defer func() { _ = batch.Reader.Close() }()
+	logs, unlisted, err := batch.FindLogs(ctx, c.inputs, since)
+	if err != nil {
+		return unreadable(err)
 	}
 	dir, err := c.makeOutputDir()
 	if err != nil {
 		return badInput(err)
 	}
-	results := c.qualifyAll(ctx, reader, logs, opts, stderr)
+	results := batch.Qualify(ctx, logs)
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -141,61 +121,6 @@ func useGCSKey(path string) error {
 	return os.Setenv("GOOGLE_APPLICATION_CREDENTIALS", path)
 }
 
-// findLogs returns the logs that pass the date filter, and how many inputs could not be listed.
-func (c *qualifyCommand) findLogs(ctx context.Context, reader *source.Reader, stderr io.Writer) (logs []archive.Log, unlisted int, err error) {
-	since, err := when.Since(c.since, time.Now().UTC().Truncate(time.Second))
-	if err != nil {
-		return nil, 0, badInput(fmt.Errorf("--dateFilter: %w", err))
-	}
-	var failures []error
-	seen := map[string]bool{}
-	for _, location := range splitInputs(c.inputs) {
-		found, err := reader.Resolve(ctx, location)
-		if err != nil {
-			failures = append(failures, err)
-		}
-		for _, log := range found {
-			if key := log.URL + log.Fingerprint(); !seen[key] {
-				seen[key] = true
-				logs = append(logs, log)
-			}
-		}
-	}
-	switch {
-	case ctx.Err() != nil:
-		return nil, 0, ctx.Err()
-	case len(logs) == 0 && len(failures) > 0:
-		return nil, 0, badInput(errors.Join(failures...))
-	case len(logs) == 0:
-		return nil, 0, badInput(errors.New("--input holds no files"))
-	}
-	for _, err := range failures {
-		_, _ = fmt.Fprintf(stderr, "failed: %s\n", safetext.Line(err.Error()))
-	}
-
-	found := len(logs)
-	logs = slices.DeleteFunc(logs, func(log archive.Log) bool { return log.ModTime().Before(since) })
-	_, _ = fmt.Fprintf(stderr, "The date filter (-d) left out %s of %s, last written before %s.\n",
-		humanize.Count(found-len(logs)), humanize.Plural(found, "log"), since.UTC().Format("2006-01-02 15:04 MST"))
-	return logs, len(failures), nil
-}
-
-// splitInputs splits comma lists, but not the name of a local file that has a comma in it.
-func splitInputs(inputs []string) (locations []string) {
-	for _, input := range inputs {
-		if _, err := os.Stat(input); err == nil {
-			locations = append(locations, input)
-			continue
-		}
-		for location := range strings.SplitSeq(input, ",") {
-			if location = strings.TrimSpace(location); location != "" {
-				locations = append(locations, location)
-			}
-		}
-	}
-	return locations
-}
-
 // makeOutputDir returns the folder for the reports, or "" if there are to be none.
 func (c *qualifyCommand) makeOutputDir() (string, error) {
 	if c.output == "" && c.explain {
@@ -204,7 +129,7 @@ func (c *qualifyCommand) makeOutputDir() (string, error) {
 	if c.output == "" {
 		return os.MkdirTemp("", "stagescan-qualify-")
 	}
-	u, err := store.Parse(c.output)
+	u, err := place.Parse(c.output)
 	if err != nil {
 		return "", fmt.Errorf("--output: %w", err)
 	}
@@ -214,76 +139,17 @@ func (c *qualifyCommand) makeOutputDir() (string, error) {
 	return u.LocalPath(), os.MkdirAll(u.LocalPath(), 0o777)
 }
 
-// qualified is the outcome of one log.
-type qualified struct {
-	app   qualify.App
-	plans string
-	err   error
-}
-
-func (c *qualifyCommand) qualifyAll(ctx context.Context, reader *source.Reader, logs []archive.Log, opts analyzer.GlutenOptions, stderr io.Writer) []qualified {
-	results := make([]qualified, len(logs))
-	var (
-		group errgroup.Group
-		mu    sync.Mutex // guards done and stderr
-		done  int
-	)
-	group.SetLimit(c.threads)
-	for i := 0; i < len(logs) && ctx.Err() == nil; i++ {
-		group.Go(func() error {
-			var problems []string
-			result := &results[i]
-			result.err = reader.Read(ctx, logs[i], func(log analyzer.Log) error {
-				analysis, err := analyzer.Analyze(ctx, log, analyzer.Options{Gluten: opts})
-				if err != nil {
-					return err
-				}
-				result.app, problems = qualify.NewApp(analysis), analysis.App.Reading.Problems
-				if c.explain {
-					result.plans, err = qualify.Explain(analysis, opts, c.queryIDs)
-				}
-				return err
-			})
-
-			mu.Lock()
-			defer mu.Unlock()
-			done++
-			if note := outcomeNote(logs[i].URL, result.err, problems); note != "" && ctx.Err() == nil {
-				_, _ = fmt.Fprintln(stderr, safetext.Line(note))
-			}
-			if newTenth := done*10/len(logs) > (done-1)*10/len(logs); newTenth && !c.quiet && len(logs) > 1 {
-				_, _ = fmt.Fprintf(stderr, "Read %s of %s.\n", humanize.Count(done), humanize.Plural(len(logs), "log"))
-			}
-			return nil
-		})
-	}
-	_ = group.Wait() // a log's error is part of its result
-	return results
-}
-
-func outcomeNote(logURL string, err error, problems []string) string {
-	switch {
-	case errors.Is(err, analyzer.ErrNotEventLog):
-		return "skipped: " + err.Error()
-	case err != nil:
-		return "failed: " + err.Error()
-	case len(problems) > 0:
-		return "partial: " + logURL + ": " + strings.Join(problems, "; ")
-	}
-	return ""
-}
-
-func (c *qualifyCommand) report(results []qualified, failed int, dir string, stdout io.Writer) error {
+func (c *qualifyCommand) report(results []qualify.Outcome, failed int, dir string, stdout io.Writer) error {
 	var apps []qualify.App
 	var sections []string
 	for _, result := range results {
-		if result.err == nil {
-			apps = append(apps, result.app)
-		} else if !errors.Is(result.err, analyzer.ErrNotEventLog) {
+		if result.Err == nil {
+			apps = append(apps, result.App)
+		} else if !errors.Is(result.Err, analyzer.ErrNotEventLog) {
 			failed++
 		}
-		if result.plans != "" {
-			sections = append(sections, result.plans)
+		if result.Plans != "" {
+			sections = append(sections, result.Plans)
 		}
 	}
 	if len(apps) == 0 && len(results) > 0 {

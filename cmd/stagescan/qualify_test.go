@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/stagescan/stagescan/internal/fixture"
+	"github.com/stagescan/stagescan/testkit/fixture"
 )
 
 // qualifyArchive copies fixtures into nested folders, so that they were all written just now.

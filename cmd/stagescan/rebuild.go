@@ -5,7 +5,7 @@ import (
 
 	"github.com/stagescan/stagescan/coordinator"
 	"github.com/stagescan/stagescan/internal/humanize"
-	"github.com/stagescan/stagescan/internal/store"
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/sink"
 )
 
@@ -43,7 +43,7 @@ It can be stopped at any point. With --nats, that cluster's workers do the work.
 
 func (c *rebuildCommand) run(cmd *cobra.Command, dest string) (err error) {
 	rebuild := coordinator.Rebuild{Buckets: c.buckets}
-	if rebuild.Dest, err = store.Parse(dest); err != nil {
+	if rebuild.Dest, err = place.Parse(dest); err != nil {
 		return badInput(err)
 	}
 	if rebuild.Adjust, err = c.rules.load(cmd); err != nil {

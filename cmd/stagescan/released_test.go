@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stagescan/stagescan/internal/fixture"
-	"github.com/stagescan/stagescan/internal/fixture/duck"
+	"github.com/stagescan/stagescan/testkit/duck"
+	"github.com/stagescan/stagescan/testkit/fixture"
 )
 
 // Each released dataset holds three applications, one of them Hudi's with its

@@ -12,9 +12,10 @@ import (
 	"golang.org/x/term"
 
 	"github.com/stagescan/stagescan/analyzer"
-	"github.com/stagescan/stagescan/internal/report/fleet"
-	"github.com/stagescan/stagescan/internal/report/fleetview"
-	"github.com/stagescan/stagescan/internal/store"
+	"github.com/stagescan/stagescan/cmd/stagescan/internal/fleet"
+	"github.com/stagescan/stagescan/cmd/stagescan/internal/report/fleetview"
+	"github.com/stagescan/stagescan/internal/config"
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/when"
 )
 
@@ -70,7 +71,7 @@ func (c *reportCommand) run(cmd *cobra.Command, dest string) error {
 	case "markdown":
 		err = fleetview.WriteMarkdown(&out, report)
 	default:
-		err = fleetview.WriteHTML(&out, report, store.Redact(dest))
+		err = fleetview.WriteHTML(&out, report, place.Redact(dest))
 	}
 	if err != nil {
 		return err
@@ -116,6 +117,7 @@ func (c *reportCommand) options(now time.Time) (opts fleet.Options, err error) {
 			return opts, fmt.Errorf("--since %s is not before --until %s", c.since, c.until)
 		}
 	}
-	opts.Config, err = analyzer.LoadConfig(c.config)
+	file, err := config.Load[analyzer.Config](c.config)
+	opts.Config = file.Report
 	return opts, err
 }

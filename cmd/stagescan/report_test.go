@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stagescan/stagescan/internal/fixture"
-	"github.com/stagescan/stagescan/internal/fixture/scantest"
+	"github.com/stagescan/stagescan/testkit/fixture"
+	"github.com/stagescan/stagescan/testkit/scantest"
 )
 
 func TestReport(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/coordinator"
 	"github.com/stagescan/stagescan/internal/humanize"
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/internal/when"
 	"github.com/stagescan/stagescan/sink"
@@ -111,13 +112,13 @@ func (f *scanFlags) request(cmd *cobra.Command, sources []string, now time.Time)
 	}
 	scan = coordinator.Scan{RetryFailed: f.retryFailed, Buckets: f.buckets, NoSnapshots: !f.snapshots, Timelines: timelines}
 	for _, raw := range sources {
-		source, err := store.Parse(raw)
+		source, err := place.Parse(raw)
 		if err != nil {
 			return scan, err
 		}
 		scan.Sources = append(scan.Sources, source)
 	}
-	if scan.Dest, err = store.Parse(f.out); err != nil {
+	if scan.Dest, err = place.Parse(f.out); err != nil {
 		return scan, fmt.Errorf("--out: %w", err)
 	}
 	if scan.Filter, err = coordinator.NewFilter(f.include, f.exclude); err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stagescan/stagescan/coordinator"
 	"github.com/stagescan/stagescan/internal/humanize"
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/safetext"
 	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/sink"
@@ -91,7 +92,7 @@ type scanOutcome struct {
 	Requests      store.Requests `json:"requests"` // of this process
 }
 
-func (o scanOutcome) print(p *linePrinter, dest store.URL) {
+func (o scanOutcome) print(p *linePrinter, dest place.URL) {
 	totals := p.runs(o.Runs)
 	if o.Listed > 0 {
 		p.line("Found %s: %s.", humanize.Plural(o.Listed, "log"), listStatuses(o.Statuses))
@@ -125,7 +126,7 @@ func (o scanOutcome) print(p *linePrinter, dest store.URL) {
 }
 
 // firstQuery suggests a query that works as it is printed.
-func (p *linePrinter) firstQuery(dest store.URL) {
+func (p *linePrinter) firstQuery(dest place.URL) {
 	const columns, order = "SELECT app_name, stage_id, name, duration_ms", "ORDER BY duration_ms DESC LIMIT 10"
 	p.line("")
 	if !dest.IsLocal() {
@@ -144,7 +145,7 @@ func (p *linePrinter) firstQuery(dest store.URL) {
 }
 
 // typedURL returns a URL as a user would type it, with its options.
-func typedURL(u store.URL) string {
+func typedURL(u place.URL) string {
 	if u.Options != "" {
 		return u.Display() + "?" + u.Options
 	}

@@ -15,13 +15,13 @@ import (
 	"time"
 
 	"github.com/stagescan/stagescan/coordinator"
-	"github.com/stagescan/stagescan/internal/fixture"
-	"github.com/stagescan/stagescan/internal/fixture/duck"
-	"github.com/stagescan/stagescan/internal/queue/queuetest"
 	"github.com/stagescan/stagescan/internal/store"
-	"github.com/stagescan/stagescan/internal/store/storetest"
-	"github.com/stagescan/stagescan/internal/testserver"
 	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/testkit/duck"
+	"github.com/stagescan/stagescan/testkit/fixture"
+	"github.com/stagescan/stagescan/testkit/queuetest"
+	"github.com/stagescan/stagescan/testkit/storetest"
+	"github.com/stagescan/stagescan/testkit/testserver"
 )
 
 func TestScanEndsWithAQueryThatWorks(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/stagescan/stagescan/internal/fixture"
-	"github.com/stagescan/stagescan/internal/fixture/duck"
+	"github.com/stagescan/stagescan/testkit/duck"
+	"github.com/stagescan/stagescan/testkit/fixture"
 )
 
 // printedSQL returns the output of the sql command.

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stagescan/stagescan/internal/humanize"
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/sink"
 )
@@ -55,7 +56,7 @@ func openDataset(ctx context.Context, rawURL string) (*sink.Dataset, error) {
 	return dataset, withExitCode(err)
 }
 
-func printStatus(p *linePrinter, dest store.URL, status *sink.Status) {
+func printStatus(p *linePrinter, dest place.URL, status *sink.Status) {
 	p.line("%s: format %d, %s", dest.Display(), status.Format, humanize.Plural(status.Buckets, "bucket"))
 	logs := cmp.Or(listStatuses(status.Logs), "none")
 	if status.Pruned > 0 {

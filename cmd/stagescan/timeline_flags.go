@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stagescan/stagescan/coordinator"
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/internal/usertext"
 )
@@ -26,8 +27,8 @@ func (f *hudiTableFlags) register(cmd *cobra.Command) {
 }
 
 // tables returns each named table once.
-func (f *hudiTableFlags) tables() ([]store.URL, error) {
-	var tables []store.URL
+func (f *hudiTableFlags) tables() ([]place.URL, error) {
+	var tables []place.URL
 	add := func(raw string) error {
 		u, err := parseBasePath(raw)
 		if err == nil && !slices.Contains(tables, u) {
@@ -71,8 +72,8 @@ func (f *hudiTableFlags) tables() ([]store.URL, error) {
 }
 
 // parseBasePath also takes a table's .hoodie folder for the table.
-func parseBasePath(raw string) (store.URL, error) {
-	u, err := store.Parse(raw)
+func parseBasePath(raw string) (place.URL, error) {
+	u, err := place.Parse(raw)
 	if parent, name := u.Split(); err == nil && name == ".hoodie" {
 		u = parent
 	}

@@ -13,10 +13,10 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"github.com/stagescan/stagescan/internal/fixture"
 	"github.com/stagescan/stagescan/internal/store"
-	"github.com/stagescan/stagescan/internal/store/storetest"
-	"github.com/stagescan/stagescan/internal/testserver"
+	"github.com/stagescan/stagescan/testkit/fixture"
+	"github.com/stagescan/stagescan/testkit/storetest"
+	"github.com/stagescan/stagescan/testkit/testserver"
 )
 
 func TestAnalyzeShowsItsOwnCommits(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/stagescan/stagescan/cmd/stagescan/internal/pacer"
 	"github.com/stagescan/stagescan/internal/queue"
 	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/worker"
@@ -58,16 +59,16 @@ func (c *workerCommand) run(cmd *cobra.Command) (err error) {
 	if c.config.Datasets, err = store.ParseAllowList(c.datasets); err != nil {
 		return badInput(fmt.Errorf("--allow-dest: %w", err))
 	}
-	defer limitMemory(c.config.MemoryBytes)()
+	defer pacer.Start(c.config.MemoryBytes)()
 	ctx, logger := cmd.Context(), c.observe.logger(cmd.ErrOrStderr())
 	c.config.Logger = logger
 	opener := new(store.Opener)
 	defer func() { _ = opener.Close() }() // every write was committed or given up
-	monitor, err := c.observe.serve(opener, logger)
+	metrics, err := c.observe.serve(opener, logger)
 	if err != nil {
 		return err
 	}
-	defer monitor.close()
+	defer metrics.Close()
 	q, err := queue.Connect(c.cluster, logger)
 	if err != nil {
 		return withExitCode(err)
@@ -75,8 +76,8 @@ func (c *workerCommand) run(cmd *cobra.Command) (err error) {
 	defer q.Close()
 
 	w := worker.New(q, opener, c.config)
-	monitor.watchWorker(&w.Stats)
-	monitor.setReady(func() bool { return q.Connected() && ctx.Err() == nil })
+	metrics.WatchWorker(&w.Stats)
+	metrics.SetReady(func() bool { return q.Connected() && ctx.Err() == nil })
 	logger.Info("worker started", "version", buildVersion())
 	w.Run(ctx)
 	logger.Info("worker stopped", "tasks", w.Stats.TasksDone.Load())

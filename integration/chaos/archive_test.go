@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/stagescan/stagescan/internal/fixture"
+	"github.com/stagescan/stagescan/testkit/fixture"
 )
 
 // nights is how many scans a round has.

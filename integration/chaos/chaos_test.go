@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stagescan/stagescan/internal/fixture/duck"
-	"github.com/stagescan/stagescan/internal/testserver"
+	"github.com/stagescan/stagescan/testkit/duck"
+	"github.com/stagescan/stagescan/testkit/testserver"
 )
 
 var (

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stagescan/stagescan/internal/testserver"
+	"github.com/stagescan/stagescan/testkit/testserver"
 )
 
 const ackWait = time.Second

@@ -6,8 +6,9 @@ import (
 	"runtime"
 	"testing"
 
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
-	"github.com/stagescan/stagescan/internal/store/storetest"
+	"github.com/stagescan/stagescan/testkit/storetest"
 )
 
 // syntheticStore lists logs that do not exist, with names and versions as long as YARN's and S3's.
@@ -41,7 +42,7 @@ func BenchmarkListMillion(b *testing.B) {
 			source := storetest.Local(b).URL()
 			for b.Loop() {
 				var stats runtime.MemStats
-				check(b, List(b.Context(), opener, []store.URL{source}, Options{}, func(Log) error {
+				check(b, List(b.Context(), opener, []place.URL{source}, Options{}, func(Log) error {
 					if stats.HeapAlloc == 0 {
 						runtime.GC()
 						runtime.ReadMemStats(&stats)

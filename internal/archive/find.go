@@ -5,12 +5,13 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
 )
 
 // Find returns the log whose canonical URL is u, as it is now. It lists only
 // the names that could belong to it. A log that is gone gives store.ErrNotFound.
-func Find(ctx context.Context, opener *store.Opener, u store.URL) (Log, error) {
+func Find(ctx context.Context, opener *store.Opener, u place.URL) (Log, error) {
 	want := u.String()
 	if pack, ok := PackOf(u.Path); ok {
 		u.Path = pack
@@ -44,7 +45,7 @@ func Refresh(ctx context.Context, opener *store.Opener, log Log) (Log, error) {
 }
 
 // findIn looks for a log among the files of dir whose names start with prefix.
-func findIn(ctx context.Context, opener *store.Opener, dir store.URL, prefix, want string) (Log, error) {
+func findIn(ctx context.Context, opener *store.Opener, dir place.URL, prefix, want string) (Log, error) {
 	s, err := opener.Open(ctx, dir)
 	if err != nil {
 		return Log{}, err

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/stagescan/stagescan/internal/logname"
-	"github.com/stagescan/stagescan/internal/store"
+	"github.com/stagescan/stagescan/internal/place"
 )
 
 // rollingStem starts the name of a rolling log that shares its directory with other files.
@@ -23,14 +23,14 @@ func (d *directory) splitLogs(dir string) (groups []group, singles []Part) {
 		}
 		return family != ""
 	})
-	_, dirName := store.SplitKey(dir)
+	_, dirName := place.SplitKey(dir)
 	for _, family := range slices.Sorted(maps.Keys(families)) {
 		files := families[family]
 		if !d.whole && len(files) == 1 {
 			singles = append(singles, files[0])
 			continue
 		}
-		g := group{path: store.JoinKey(dir, family), dir: dir}
+		g := group{path: place.JoinKey(dir, family), dir: dir}
 		if family == logname.DatabricksStem {
 			g.parts, g.inProgress = databricksParts(files)
 		} else {

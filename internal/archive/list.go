@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
 )
 
@@ -27,7 +28,7 @@ const parallelSources = 8
 // Options narrows a listing.
 type Options struct {
 	// Dest is left out wherever it lies inside a source.
-	Dest store.URL
+	Dest place.URL
 	// SkipPack is asked before a pack is opened, and leaves out all its logs.
 	// It gets the pack as a log of one file, with the fingerprint that its logs have.
 	SkipPack func(pack Log) bool
@@ -36,7 +37,7 @@ type Options struct {
 // List visits each log of the sources once, in an order that depends on their
 // names alone. A source is a directory, a log or a pack. Nothing is visited
 // unless every source was listed completely.
-func List(ctx context.Context, opener *store.Opener, sources []store.URL, opts Options, visit func(Log) error) error {
+func List(ctx context.Context, opener *store.Opener, sources []place.URL, opts Options, visit func(Log) error) error {
 	l := newListing(opener, opts)
 	tasks, tasksCtx := errgroup.WithContext(ctx)
 	tasks.SetLimit(parallelSources)
@@ -61,7 +62,7 @@ type listing struct {
 }
 
 type bucket struct {
-	top   store.URL
+	top   place.URL
 	files tree
 }
 
@@ -69,7 +70,7 @@ func newListing(opener *store.Opener, opts Options) *listing {
 	return &listing{opener: opener, opts: opts}
 }
 
-func (l *listing) tree(u store.URL) tree {
+func (l *listing) tree(u place.URL) tree {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, b := range l.buckets {
@@ -82,7 +83,7 @@ func (l *listing) tree(u store.URL) tree {
 	return l.buckets[len(l.buckets)-1].files
 }
 
-func (l *listing) add(root store.URL, object store.Object, whole bool) {
+func (l *listing) add(root place.URL, object store.Object, whole bool) {
 	files := l.tree(root)
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -90,10 +91,10 @@ func (l *listing) add(root store.URL, object store.Object, whole bool) {
 	if !object.ModTime.IsZero() {
 		part.ModMillis = object.ModTime.UnixMilli()
 	}
-	files.add(store.JoinKey(root.Path, object.Key), part, whole)
+	files.add(place.JoinKey(root.Path, object.Key), part, whole)
 }
 
-func (l *listing) addSource(ctx context.Context, source store.URL) error {
+func (l *listing) addSource(ctx context.Context, source place.URL) error {
 	s, err := l.opener.Open(ctx, source)
 	if err != nil {
 		return badIfPermanent(err)
@@ -114,12 +115,12 @@ func (l *listing) addSource(ctx context.Context, source store.URL) error {
 	}
 
 	skip := func(key string) bool {
-		_, name := store.SplitKey(key)
+		_, name := place.SplitKey(key)
 		return isClutter(name) || isDest(key)
 	}
 	err = s.List(ctx, "", store.ListOptions{SkipDir: skip}, func(object store.Object) error {
 		exists, isFile = true, false
-		if _, name := store.SplitKey(object.Key); !isClutter(name) {
+		if _, name := place.SplitKey(object.Key); !isClutter(name) {
 			l.add(source, object, true)
 		}
 		return nil
@@ -142,7 +143,7 @@ func badIfPermanent(err error) error {
 	return err
 }
 
-func missing(source store.URL) error {
+func missing(source place.URL) error {
 	err := fmt.Errorf("%s: %w", source.Display(), store.ErrNotFound)
 	if strings.Contains(source.Path, "*") {
 		err = fmt.Errorf("%w; a source is a directory or a file, not a pattern", err)
@@ -151,7 +152,7 @@ func missing(source store.URL) error {
 }
 
 // destTest returns a test for whether a directory of source is the destination.
-func (l *listing) destTest(source store.URL) func(key string) bool {
+func (l *listing) destTest(source place.URL) func(key string) bool {
 	if source.IsLocal() && l.opts.Dest.IsLocal() {
 		// Links can give it any name.
 		if dest, err := os.Stat(l.opts.Dest.LocalPath()); err == nil {

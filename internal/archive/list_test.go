@@ -9,8 +9,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
-	"github.com/stagescan/stagescan/internal/store/storetest"
+	"github.com/stagescan/stagescan/testkit/storetest"
 )
 
 // archiveOf returns a store in which each file holds its own name, but for
@@ -32,7 +33,7 @@ func contentOf(key string) []byte {
 }
 
 // listAll passes each log through JSON, as a work list does.
-func listAll(t *testing.T, opener *store.Opener, opts Options, sources ...store.URL) []Log {
+func listAll(t *testing.T, opener *store.Opener, opts Options, sources ...place.URL) []Log {
 	t.Helper()
 	var logs []Log
 	err := List(t.Context(), opener, sources, opts, func(log Log) error {
@@ -163,7 +164,7 @@ func FuzzGrouping(f *testing.F) {
 			}
 			paths[g.path] = true
 			for _, part := range g.parts {
-				key := store.JoinKey(g.dir, string(part.Name))
+				key := place.JoinKey(g.dir, string(part.Name))
 				if used[key] {
 					t.Errorf("%q is in two logs", key)
 				}
@@ -184,7 +185,7 @@ func TestSources(t *testing.T) {
 		"b":                          nil,
 		"b/.y":                       {"b/.y: .y"},
 	} {
-		var urls []store.URL
+		var urls []place.URL
 		for key := range strings.FieldsSeq(sources) {
 			urls = append(urls, root.Join(key))
 		}
@@ -214,14 +215,14 @@ func TestFailedListingVisitsNothing(t *testing.T) {
 		return storetest.Fault{}
 	}}
 	visit := func(log Log) error { t.Errorf("visited %s", log.URL); return nil }
-	if err := List(t.Context(), &store.Opener{Wrap: spy.Wrap}, []store.URL{root}, Options{}, visit); !errors.Is(err, storetest.ErrInjected) || errors.Is(err, ErrBadSource) {
+	if err := List(t.Context(), &store.Opener{Wrap: spy.Wrap}, []place.URL{root}, Options{}, visit); !errors.Is(err, storetest.ErrInjected) || errors.Is(err, ErrBadSource) {
 		t.Errorf("a broken listing gave %v", err)
 	}
-	err := List(t.Context(), new(store.Opener), []store.URL{root, root.Join("typo")}, Options{}, visit)
+	err := List(t.Context(), new(store.Opener), []place.URL{root, root.Join("typo")}, Options{}, visit)
 	if !errors.Is(err, ErrBadSource) || !strings.Contains(err.Error(), "typo") {
 		t.Errorf("a missing source gave %v", err)
 	}
-	if err := List(t.Context(), new(store.Opener), []store.URL{root}, Options{Dest: root}, visit); !errors.Is(err, ErrBadSource) {
+	if err := List(t.Context(), new(store.Opener), []place.URL{root}, Options{Dest: root}, visit); !errors.Is(err, ErrBadSource) {
 		t.Errorf("the destination as a source gave %v", err)
 	}
 }

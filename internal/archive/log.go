@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
 )
 
@@ -23,7 +24,7 @@ type Log struct {
 	// "pack!member" inside a pack.
 	URL string `json:"url"`
 	// Dir holds Pack, or the parts if there is no pack.
-	Dir  store.URL `json:"dir"`
+	Dir  place.URL `json:"dir"`
 	Pack *Part     `json:"pack,omitempty"`
 	// Parts are in reading order, from the last compacted one on.
 	Parts      []Part `json:"parts"`

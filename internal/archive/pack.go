@@ -14,6 +14,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
 )
 
@@ -79,7 +80,7 @@ func unpack(ctx context.Context, opener *store.Opener, pack Log, limits packLimi
 	}
 	var logs []Log
 	err = index.files.drain(func(g group) error {
-		logs = append(logs, Log{URL: pack.URL + "!" + store.ValidText(g.path), Dir: pack.Dir, Pack: &file, Parts: g.parts, InProgress: g.inProgress})
+		logs = append(logs, Log{URL: pack.URL + "!" + place.ValidText(g.path), Dir: pack.Dir, Pack: &file, Parts: g.parts, InProgress: g.inProgress})
 		return nil
 	})
 	return logs, errors.Join(err, packError(pack.URL, cause))

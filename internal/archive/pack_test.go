@@ -13,8 +13,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
-	"github.com/stagescan/stagescan/internal/store/storetest"
+	"github.com/stagescan/stagescan/testkit/storetest"
 )
 
 // packers build packs with the standard library's writers. Each member holds contentOf its name.
@@ -218,7 +219,7 @@ func TestBrokenDownloadIsNotABadPack(t *testing.T) {
 			spy := storetest.FailCall(n, storetest.Fault{Err: storetest.ErrInjected, Late: true})
 			opener := &store.Opener{Wrap: spy.Wrap}
 			r := NewReader(opener)
-			err := List(t.Context(), opener, []store.URL{s.URL()}, Options{}, func(log Log) error {
+			err := List(t.Context(), opener, []place.URL{s.URL()}, Options{}, func(log Log) error {
 				_, err := tryParts(t, r, log)
 				return err
 			})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
 )
 
@@ -24,7 +25,7 @@ type tarCache struct {
 }
 
 type tarCopy struct {
-	url     store.URL
+	url     place.URL
 	version string
 	users   int // guarded by tarCache.mu
 
@@ -47,7 +48,7 @@ func (c *tarCache) open(ctx context.Context, s store.Store, pack Part, extent Ex
 	return readCloser{io.NewSectionReader(tar.spool.Reader(), extent.Offset, extent.Length), release}, nil
 }
 
-func (c *tarCache) acquire(url store.URL, version string) *tarCopy {
+func (c *tarCache) acquire(url place.URL, version string) *tarCopy {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	tar := &tarCopy{url: url, version: version}

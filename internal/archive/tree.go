@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/stagescan/stagescan/internal/logname"
-	"github.com/stagescan/stagescan/internal/store"
+	"github.com/stagescan/stagescan/internal/place"
 )
 
 // tree holds the files of one bucket or pack by directory. Listings come in no
@@ -24,7 +24,7 @@ type directory struct {
 }
 
 func (t tree) add(path string, file Part, whole bool) {
-	dir, name := store.SplitKey(path)
+	dir, name := place.SplitKey(path)
 	d := t[dir]
 	if d == nil {
 		d = new(directory)
@@ -41,7 +41,7 @@ func (t tree) add(path string, file Part, whole bool) {
 
 // usualMarker returns the name of a rolling directory's final marker, or "" for other directories.
 func usualMarker(dir string) string {
-	_, name := store.SplitKey(dir)
+	_, name := place.SplitKey(dir)
 	if application, ok := strings.CutPrefix(name, logname.RollingDirPrefix); ok {
 		return logname.MarkerPrefix + application
 	}
@@ -70,7 +70,7 @@ func (t tree) drain(visit func(group) error) error {
 		d.files = slices.CompactFunc(d.files, func(a, b Part) bool { return a.Name == b.Name })
 		// Some stores mark a directory with an empty file of the same name.
 		d.files = slices.DeleteFunc(d.files, func(file Part) bool {
-			return file.Size == 0 && t[store.JoinKey(dir, string(file.Name))] != nil
+			return file.Size == 0 && t[place.JoinKey(dir, string(file.Name))] != nil
 		})
 
 		groups, singles := d.splitLogs(dir)
@@ -109,9 +109,9 @@ func (t tree) drainSingles(dir string, files []Part, taken map[string]bool, visi
 			count++
 		}
 		for i, file := range withoutSuperseded(files[:count]) {
-			path := store.JoinKey(dir, stem)
+			path := place.JoinKey(dir, stem)
 			if i > 0 || t[path] != nil || taken[path] {
-				path = t.freePath(store.JoinKey(dir, string(file.Name)), taken)
+				path = t.freePath(place.JoinKey(dir, string(file.Name)), taken)
 				taken[path] = true
 			}
 			if err := visit(group{path, dir, []Part{file}, parseName(file.Name).InProgress}); err != nil {

@@ -21,7 +21,7 @@ import (
 	"github.com/nats-io/nkeys"
 
 	"github.com/stagescan/stagescan/internal/queue"
-	"github.com/stagescan/stagescan/internal/queue/queuetest"
+	"github.com/stagescan/stagescan/testkit/queuetest"
 )
 
 func must[T any](v T, err error) T {

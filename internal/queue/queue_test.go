@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/stagescan/stagescan/internal/queue"
-	"github.com/stagescan/stagescan/internal/queue/queuetest"
+	"github.com/stagescan/stagescan/testkit/queuetest"
 )
 
 func item(runID, task string) queue.Item {

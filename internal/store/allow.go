@@ -4,16 +4,18 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/stagescan/stagescan/internal/place"
 )
 
 // AllowList limits the URLs that a process will touch. An empty list allows all.
-type AllowList []URL
+type AllowList []place.URL
 
 // ParseAllowList reads prefixes as [Parse] does.
 func ParseAllowList(prefixes []string) (AllowList, error) {
 	var list AllowList
 	for _, prefix := range prefixes {
-		u, err := Parse(prefix)
+		u, err := place.Parse(prefix)
 		if err != nil {
 			return nil, err
 		}
@@ -24,7 +26,7 @@ func ParseAllowList(prefixes []string) (AllowList, error) {
 
 // Check returns [ErrNotAllowed] unless u is a listed prefix or lies below one.
 // Prefixes match whole path segments, and with the same endpoint and profile only.
-func (l AllowList) Check(u URL) error {
+func (l AllowList) Check(u place.URL) error {
 	if len(l) == 0 {
 		return nil
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+
+	"github.com/stagescan/stagescan/internal/place"
 )
 
 // Errors that callers can tell apart with errors.Is.
@@ -37,12 +39,12 @@ func IsPermanent(err error) bool {
 // Error is a failed storage call. Every driver's errors have this type.
 type Error struct {
 	Op  Op
-	URL URL
+	URL place.URL
 	Err error
 }
 
 // NewError names the call and the file in err. It passes nil through.
-func NewError(op Op, u URL, err error) error {
+func NewError(op Op, u place.URL, err error) error {
 	if err == nil {
 		return nil
 	}

@@ -12,17 +12,19 @@ import (
 	"strconv"
 	"sync"
 	"syscall"
+
+	"github.com/stagescan/stagescan/internal/place"
 )
 
 // local is a directory on a POSIX file system. gocloud's fileblob would not
 // do: its listing loses keys, and its create-if-absent is not atomic.
 type local struct {
-	root  URL
+	root  place.URL
 	meter *Meter
 	swept sync.Once
 }
 
-func (l *local) URL() URL { return l.root }
+func (l *local) URL() place.URL { return l.root }
 
 // begin counts a call and returns the path of its key.
 func (l *local) begin(ctx context.Context, op Op, key string) (string, error) {
@@ -107,7 +109,7 @@ func (l *local) Open(ctx context.Context, key string, opts ReadOptions) (*Reader
 type localReader struct {
 	*io.SectionReader
 	io.Closer
-	url URL
+	url place.URL
 }
 
 func (r *localReader) Read(p []byte) (int, error) {
@@ -130,7 +132,7 @@ func (l *local) Delete(ctx context.Context, key string) error {
 		return err
 	}
 	// As in an object store, a directory goes with its last file.
-	for dir, _ := SplitKey(key); dir != "" && dir != tempDir; dir, _ = SplitKey(dir) {
+	for dir, _ := place.SplitKey(key); dir != "" && dir != tempDir; dir, _ = place.SplitKey(dir) {
 		if syscall.Rmdir(filepath.Join(l.root.LocalPath(), dir)) != nil {
 			break
 		}

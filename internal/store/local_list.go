@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/stagescan/stagescan/internal/place"
 )
 
 // List follows symbolic links, and enters each directory once: by its own
@@ -78,7 +80,7 @@ func (w *localWalk) walk(ctx context.Context, dir localDir) error {
 }
 
 func (w *localWalk) entry(ctx context.Context, parent localDir, entry fs.DirEntry) error {
-	key, path := JoinKey(parent.key, entry.Name()), filepath.Join(parent.path, entry.Name())
+	key, path := place.JoinKey(parent.key, entry.Name()), filepath.Join(parent.path, entry.Name())
 	isLink := entry.Type() == fs.ModeSymlink
 	if !entry.IsDir() {
 		info, err := os.Stat(path)
@@ -113,7 +115,7 @@ func (w *localWalk) entry(ctx context.Context, parent localDir, entry fs.DirEntr
 
 // isAncestor reports whether the absolute path dir is path or lies above it.
 func isAncestor(dir, path string) bool {
-	_, ok := RelKey(dir[1:], path[1:])
+	_, ok := place.RelKey(dir[1:], path[1:])
 	return ok
 }
 

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/stagescan/stagescan/internal/store"
-	"github.com/stagescan/stagescan/internal/store/storetest"
+	"github.com/stagescan/stagescan/testkit/storetest"
 )
 
 func must(t *testing.T, errs ...error) {

@@ -7,11 +7,13 @@ import (
 	"io"
 	"sync"
 	"sync/atomic"
+
+	"github.com/stagescan/stagescan/internal/place"
 )
 
 // Driver connects to the top of the bucket or cluster that u names, and counts
 // its requests in meter. A store that holds connections also implements io.Closer.
-type Driver func(ctx context.Context, u URL, meter *Meter) (Store, error)
+type Driver func(ctx context.Context, u place.URL, meter *Meter) (Store, error)
 
 var drivers = map[string]Driver{}
 
@@ -20,7 +22,7 @@ func Register(scheme string, driver Driver) { drivers[scheme] = driver }
 
 // Open parses a URL and opens it. To open many, share an [Opener].
 func Open(ctx context.Context, rawURL string) (Store, error) {
-	u, err := Parse(rawURL)
+	u, err := place.Parse(rawURL)
 	if err != nil {
 		return nil, err
 	}
@@ -35,11 +37,11 @@ type Opener struct {
 
 	meter   Meter
 	mu      sync.Mutex
-	buckets map[URL]Store
+	buckets map[place.URL]Store
 }
 
 // Open returns the store whose root is u. It neither creates u nor checks that it exists.
-func (o *Opener) Open(ctx context.Context, u URL) (Store, error) {
+func (o *Opener) Open(ctx context.Context, u place.URL) (Store, error) {
 	var s Store = &local{root: u, meter: &o.meter}
 	if !u.IsLocal() {
 		bucket, err := o.bucket(ctx, u)
@@ -54,7 +56,7 @@ func (o *Opener) Open(ctx context.Context, u URL) (Store, error) {
 	return s, nil
 }
 
-func (o *Opener) bucket(ctx context.Context, u URL) (Store, error) {
+func (o *Opener) bucket(ctx context.Context, u place.URL) (Store, error) {
 	u.Path = ""
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -70,7 +72,7 @@ func (o *Opener) bucket(ctx context.Context, u URL) (Store, error) {
 		return nil, err
 	}
 	if o.buckets == nil {
-		o.buckets = map[URL]Store{}
+		o.buckets = map[place.URL]Store{}
 	}
 	o.buckets[u] = bucket
 	return bucket, nil

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+
+	"github.com/stagescan/stagescan/internal/place"
 )
 
 // Retry is how a remote driver rides out passing failures.
@@ -50,7 +52,7 @@ type OpenFunc func(ctx context.Context, opts ReadOptions) (*Reader, error)
 
 // Open returns a reader of the file at u that picks a broken, short or silent
 // download up where it stopped, as long as the version stays the same.
-func (r Retry) Open(ctx context.Context, u URL, opts ReadOptions, open OpenFunc) (*Reader, error) {
+func (r Retry) Open(ctx context.Context, u place.URL, opts ReadOptions, open OpenFunc) (*Reader, error) {
 	d := &download{ctx: ctx, retry: r, url: u, open: open, next: opts}
 	var object Object
 	err := r.Do(ctx, func() (err error) {
@@ -71,7 +73,7 @@ func (r Retry) Open(ctx context.Context, u URL, opts ReadOptions, open OpenFunc)
 type download struct {
 	ctx   context.Context
 	retry Retry
-	url   URL
+	url   place.URL
 	open  OpenFunc
 	next  ReadOptions // what is left to read
 

@@ -9,6 +9,8 @@ import (
 	"testing/iotest"
 	"testing/synctest"
 	"time"
+
+	"github.com/stagescan/stagescan/internal/place"
 )
 
 type readerFunc func([]byte) (int, error)
@@ -43,7 +45,7 @@ func TestDownloadResumesAfterEveryKindOfBreak(t *testing.T) {
 		},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			r, err := DefaultRetry.Open(t.Context(), URL{}, ReadOptions{Offset: 1, Length: 17}, func(ctx context.Context, opts ReadOptions) (*Reader, error) {
+			r, err := DefaultRetry.Open(t.Context(), place.URL{}, ReadOptions{Offset: 1, Length: 17}, func(ctx context.Context, opts ReadOptions) (*Reader, error) {
 				body := io.MultiReader(strings.NewReader(content[opts.Offset:][:2]), broken(ctx))
 				return &Reader{io.NopCloser(body), Object{Size: int64(len(content)), Version: "v1"}}, nil
 			})

@@ -1,7 +1,7 @@
-// Package store names, lists, reads and writes files on local disk and in object stores.
+// Package store lists, reads and writes files on local disk and in object stores.
 //
-// [Parse] turns what a user typed into a [URL], and [Open] turns that into a
-// [Store]. Local disk is built in. The other drivers live in the subpackages
+// [Open] turns a URL into a [Store].
+// Local disk is built in. The other drivers live in the subpackages
 // cloud and hdfs and register themselves when imported, so that only the
 // command pays for linking their SDKs.
 package store
@@ -11,13 +11,15 @@ import (
 	"io"
 	"io/fs"
 	"time"
+
+	"github.com/stagescan/stagescan/internal/place"
 )
 
 // Store is a tree of files below one URL. A key is a path relative to that
 // URL, with slashes; the empty key is the URL itself. It is safe for concurrent use.
 type Store interface {
 	// URL returns the root.
-	URL() URL
+	URL() place.URL
 
 	// List calls visit for every file below dir, one call at a time and in no
 	// particular order. A missing dir is empty. A listing that returns nil is complete.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/analyzer/app"
-	"github.com/stagescan/stagescan/internal/fixture/dataset"
 	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/testkit/dataset"
 )
 
 const stagesPerApp = 100

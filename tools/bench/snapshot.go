@@ -9,7 +9,7 @@ import (
 	"os"
 
 	"github.com/stagescan/stagescan/analyzer"
-	"github.com/stagescan/stagescan/internal/source"
+	"github.com/stagescan/stagescan/worker/source"
 )
 
 func defineSnapshot(flags *flag.FlagSet) func(*workspace) error {

@@ -12,8 +12,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/stagescan/stagescan/internal/fixture/dataset"
-	"github.com/stagescan/stagescan/internal/fleetgen"
+	"github.com/stagescan/stagescan/testkit/dataset"
+	"github.com/stagescan/stagescan/testkit/fleetgen"
 )
 
 func main() {

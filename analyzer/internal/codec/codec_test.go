@@ -15,7 +15,7 @@ import (
 
 	"github.com/pierrec/lz4/v4"
 
-	"github.com/stagescan/stagescan/internal/fixture"
+	"github.com/stagescan/stagescan/testkit/fixture"
 )
 
 // sparkFiles were compressed by Spark itself.

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/stagescan/stagescan/analyzer/app"
-	"github.com/stagescan/stagescan/internal/store"
+	"github.com/stagescan/stagescan/internal/place"
 )
 
 // Evidence returns what ties each of an application's Hudi spans to a commit.
@@ -52,7 +52,7 @@ func TablePath(basePath string) string {
 	if !strings.HasPrefix(basePath, "/") && !strings.Contains(basePath, ":/") {
 		return ""
 	}
-	u, err := store.Parse(basePath)
+	u, err := place.Parse(basePath)
 	if err != nil {
 		return ""
 	}

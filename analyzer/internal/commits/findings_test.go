@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/stagescan/stagescan/analyzer/app"
-	"github.com/stagescan/stagescan/internal/fixture"
+	"github.com/stagescan/stagescan/testkit/fixture"
 )
 
 const day = 24 * 3600

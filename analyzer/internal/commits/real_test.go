@@ -15,9 +15,9 @@ import (
 
 	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/analyzer/app"
-	"github.com/stagescan/stagescan/internal/fixture"
-	"github.com/stagescan/stagescan/internal/source"
-	"github.com/stagescan/stagescan/internal/store"
+	"github.com/stagescan/stagescan/internal/place"
+	"github.com/stagescan/stagescan/testkit/fixture"
+	"github.com/stagescan/stagescan/worker/source"
 )
 
 // realStep is a step of a real workload, with the commits that it made.
@@ -53,7 +53,7 @@ func realSteps(tb testing.TB, runs []fixture.HudiRun, evidence []app.SpanEvidenc
 	var steps []realStep
 	for i, run := range runs {
 		for _, table := range run.Tables {
-			files := must(source.New(nil).HudiTable(tb.Context(), must(store.Parse(table.Dir))(tb)))(tb)
+			files := must(source.New(nil).HudiTable(tb.Context(), must(place.Parse(table.Dir))(tb)))(tb)
 			timeline := must(analyzer.ReadTimeline(tb.Context(), files, nil))(tb)
 			history := must(analyzer.JoinTimeline(timeline, evidence, nil, analyzer.Config{}))(tb)
 			for _, step := range run.Steps {

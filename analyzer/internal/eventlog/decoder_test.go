@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/stagescan/stagescan/analyzer/internal/codec"
-	"github.com/stagescan/stagescan/internal/fixture"
+	"github.com/stagescan/stagescan/testkit/fixture"
 )
 
 // eachLine calls handle for each line of each file under dir, cut ones too.

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/stagescan/stagescan/analyzer/app"
-	"github.com/stagescan/stagescan/internal/fixture"
+	"github.com/stagescan/stagescan/testkit/fixture"
 )
 
 var badRules = map[string]string{

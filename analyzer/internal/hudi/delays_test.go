@@ -7,7 +7,7 @@ import (
 
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/analyzer/internal/hudi"
-	"github.com/stagescan/stagescan/internal/fixture"
+	"github.com/stagescan/stagescan/testkit/fixture"
 )
 
 var delayRuns = []string{"0.15.0-delays", "1.2.0-delays"}

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/stagescan/stagescan/analyzer/app"
-	"github.com/stagescan/stagescan/internal/fixture"
+	"github.com/stagescan/stagescan/testkit/fixture"
 )
 
 // TestLabels reads each label of testdata/labels.tsv, which are worded as in Hudi's source, in both encodings.

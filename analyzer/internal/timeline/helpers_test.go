@@ -15,7 +15,7 @@ import (
 	"testing/iotest"
 
 	"github.com/stagescan/stagescan/analyzer/app"
-	"github.com/stagescan/stagescan/internal/fixture"
+	"github.com/stagescan/stagescan/testkit/fixture"
 )
 
 // memTable is a table in memory, which tests change between readings.

@@ -18,10 +18,11 @@ import (
 	"gocloud.dev/blob"
 	"gocloud.dev/blob/azureblob"
 
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
 )
 
-func openAzure(ctx context.Context, u store.URL, meter *store.Meter) (*blob.Bucket, dialect, error) {
+func openAzure(ctx context.Context, u place.URL, meter *store.Meter) (*blob.Bucket, dialect, error) {
 	client, err := azureClient(u, &container.ClientOptions{ClientOptions: azcore.ClientOptions{
 		Transport:       newTransport(meter),
 		Retry:           policy.RetryOptions{MaxRetries: -1},
@@ -36,7 +37,7 @@ func openAzure(ctx context.Context, u store.URL, meter *store.Meter) (*blob.Buck
 
 // azureClient takes the first credential that is meant for the URL's account:
 // a connection string, a key, a token, or else Azure's default chain.
-func azureClient(u store.URL, opts *container.ClientOptions) (*container.Client, error) {
+func azureClient(u place.URL, opts *container.ClientOptions) (*container.Client, error) {
 	name, account, _ := strings.Cut(u.Host, "@")
 	connection, ownAccount := os.Getenv("AZURE_STORAGE_CONNECTION_STRING"), os.Getenv("AZURE_STORAGE_ACCOUNT")
 	anonymous := u.Option("anonymous") == "true"

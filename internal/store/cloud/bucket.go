@@ -16,13 +16,14 @@ import (
 
 	"gocloud.dev/blob"
 
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
 )
 
 func init() {
-	store.Register(store.SchemeS3, driver(openS3))
-	store.Register(store.SchemeGCS, driver(openGCS))
-	store.Register(store.SchemeAzure, driver(openAzure))
+	store.Register(place.SchemeS3, driver(openS3))
+	store.Register(place.SchemeGCS, driver(openGCS))
+	store.Register(place.SchemeAzure, driver(openAzure))
 }
 
 // dialect is what gocloud leaves to each cloud.
@@ -51,8 +52,8 @@ func (noHooks) remove(ctx context.Context, bucket *blob.Bucket, key string) erro
 
 var errNoHook = fmt.Errorf("the SDK's request is out of reach: %w", errors.ErrUnsupported)
 
-func driver(open func(context.Context, store.URL, *store.Meter) (*blob.Bucket, dialect, error)) store.Driver {
-	return func(ctx context.Context, u store.URL, meter *store.Meter) (store.Store, error) {
+func driver(open func(context.Context, place.URL, *store.Meter) (*blob.Bucket, dialect, error)) store.Driver {
+	return func(ctx context.Context, u place.URL, meter *store.Meter) (store.Store, error) {
 		// Credentials keep this context to refresh themselves with.
 		blobs, dialect, err := open(context.WithoutCancel(ctx), u, meter)
 		if err != nil {
@@ -63,14 +64,14 @@ func driver(open func(context.Context, store.URL, *store.Meter) (*blob.Bucket, d
 }
 
 type bucket struct {
-	url      store.URL
+	url      place.URL
 	blobs    *blob.Bucket
 	dialect  dialect
 	retry    store.Retry
 	pageSize int
 }
 
-func (b *bucket) URL() store.URL { return b.url }
+func (b *bucket) URL() place.URL { return b.url }
 func (b *bucket) Close() error   { return b.blobs.Close() }
 
 // slowestUpload, in bytes a second, stretches the time limit of a try for big files.

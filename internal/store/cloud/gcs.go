@@ -15,10 +15,11 @@ import (
 	"google.golang.org/api/googleapi"
 	"google.golang.org/api/option"
 
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
 )
 
-func openGCS(ctx context.Context, u store.URL, meter *store.Meter) (*blob.Bucket, dialect, error) {
+func openGCS(ctx context.Context, u place.URL, meter *store.Meter) (*blob.Bucket, dialect, error) {
 	httpClient := &http.Client{Transport: newTransport(meter)}
 	if u.Option("anonymous") != "true" && os.Getenv("STORAGE_EMULATOR_HOST") == "" {
 		credentials, err := gcp.DefaultCredentials(ctx)

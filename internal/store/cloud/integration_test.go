@@ -9,8 +9,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
 
 	"github.com/stagescan/stagescan/internal/store"
-	"github.com/stagescan/stagescan/internal/store/storetest"
-	"github.com/stagescan/stagescan/internal/testserver"
+	"github.com/stagescan/stagescan/testkit/storetest"
+	"github.com/stagescan/stagescan/testkit/testserver"
 )
 
 func TestIntegrationMinIO(t *testing.T) {

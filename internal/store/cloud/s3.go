@@ -18,10 +18,11 @@ import (
 	"gocloud.dev/blob"
 	"gocloud.dev/blob/s3blob"
 
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
 )
 
-func openS3(ctx context.Context, u store.URL, meter *store.Meter) (*blob.Bucket, dialect, error) {
+func openS3(ctx context.Context, u place.URL, meter *store.Meter) (*blob.Bucket, dialect, error) {
 	cfg, err := config.LoadDefaultConfig(ctx,
 		config.WithRegion(u.Option("region")), config.WithDefaultRegion("us-east-1"),
 		config.WithSharedConfigProfile(u.Option("profile")), config.WithLogger(logging.Nop{}),

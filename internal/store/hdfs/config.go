@@ -15,6 +15,7 @@ import (
 	krbconfig "github.com/jcmturner/gokrb5/v8/config"
 	"github.com/jcmturner/gokrb5/v8/credentials"
 
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
 )
 
@@ -52,8 +53,8 @@ func clientOptions(host string) (hdfs.ClientOptions, error) {
 // nameNodes resolves a URL's host: a name service, a name node, or nothing for the default.
 func nameNodes(conf hadoopconf.HadoopConf, host string) ([]string, error) {
 	if host == "" {
-		fallback, err := store.Parse(conf["fs.defaultFS"])
-		if err != nil || fallback.Scheme != store.SchemeHDFS || fallback.Host == "" {
+		fallback, err := place.Parse(conf["fs.defaultFS"])
+		if err != nil || fallback.Scheme != place.SchemeHDFS || fallback.Host == "" {
 			return nil, fmt.Errorf("%w: the URL names no name node, and HADOOP_CONF_DIR has no fs.defaultFS on HDFS", store.ErrInvalid)
 		}
 		host = fallback.Host

@@ -13,22 +13,23 @@ import (
 
 	"github.com/colinmarc/hdfs/v2"
 
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
 )
 
-func init() { store.Register(store.SchemeHDFS, open) }
+func init() { store.Register(place.SchemeHDFS, open) }
 
 var errReadOnly = fmt.Errorf("HDFS can only be a source: %w", errors.ErrUnsupported)
 
 type cluster struct {
-	url      store.URL
+	url      place.URL
 	client   *hdfs.Client
 	meter    *store.Meter
 	retry    store.Retry
 	pageSize int
 }
 
-func open(ctx context.Context, u store.URL, meter *store.Meter) (store.Store, error) {
+func open(ctx context.Context, u place.URL, meter *store.Meter) (store.Store, error) {
 	c := &cluster{url: u, meter: meter, retry: store.DefaultRetry, pageSize: 1000}
 	options, err := clientOptions(u.Host)
 	if err != nil {
@@ -45,7 +46,7 @@ func open(ctx context.Context, u store.URL, meter *store.Meter) (store.Store, er
 	return c, nil
 }
 
-func (c *cluster) URL() store.URL { return c.url }
+func (c *cluster) URL() place.URL { return c.url }
 func (c *cluster) Close() error   { return c.client.Close() }
 
 func (c *cluster) Create(_ context.Context, key string, _ store.WriteOptions) (store.Writer, error) {

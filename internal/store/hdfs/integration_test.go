@@ -14,8 +14,8 @@ import (
 	"github.com/colinmarc/hdfs/v2"
 
 	"github.com/stagescan/stagescan/internal/store"
-	"github.com/stagescan/stagescan/internal/store/storetest"
-	"github.com/stagescan/stagescan/internal/testserver"
+	"github.com/stagescan/stagescan/testkit/storetest"
+	"github.com/stagescan/stagescan/testkit/testserver"
 )
 
 // writer puts files into the cluster as Spark would.

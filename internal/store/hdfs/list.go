@@ -8,6 +8,7 @@ import (
 
 	"github.com/colinmarc/hdfs/v2"
 
+	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
 )
 
@@ -23,7 +24,7 @@ func (c *cluster) List(ctx context.Context, dir string, opts store.ListOptions, 
 	marked := false
 	emit := func(mayBeOpen bool, infos ...fs.FileInfo) error {
 		for _, info := range infos {
-			object := describe(store.JoinKey(dir, info.Name()), info, info.Size())
+			object := describe(place.JoinKey(dir, info.Name()), info, info.Size())
 			if mayBeOpen {
 				object = c.measure(object.Key, info)
 			}
@@ -34,7 +35,7 @@ func (c *cluster) List(ctx context.Context, dir string, opts store.ListOptions, 
 		return nil
 	}
 	err := c.readDir(ctx, dir, func(info fs.FileInfo) error {
-		key := store.JoinKey(dir, info.Name())
+		key := place.JoinKey(dir, info.Name())
 		switch {
 		case !strings.HasPrefix(info.Name(), opts.Prefix), info.IsDir() && opts.SkipDir != nil && opts.SkipDir(key):
 			return nil

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/stagescan/stagescan/analyzer/app"
-	"github.com/stagescan/stagescan/internal/fixture/duck"
+	"github.com/stagescan/stagescan/testkit/duck"
 )
 
 // wideSamples has so many columns that one segment fills a row group.

@@ -1,0 +1,130 @@
+package fleetview
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/cmd/stagescan/internal/fleet"
+	"github.com/stagescan/stagescan/cmd/stagescan/internal/regress"
+	"github.com/stagescan/stagescan/internal/humanize"
+	"github.com/stagescan/stagescan/internal/safetext"
+)
+
+// WriteMarkdown writes the top of each list as a digest. It uses no tables, which chat tools do not show.
+func WriteMarkdown(w io.Writer, r *fleet.Report) error {
+	var out strings.Builder
+	out.WriteString("# " + title + "\n")
+	paragraph := func(s string) {
+		if s != "" {
+			out.WriteString("\n" + s + "\n")
+		}
+	}
+	paragraph(window(r))
+	if r.Job != "" {
+		paragraph("Only jobs that match " + text(r.Job) + ".")
+	}
+	for _, note := range r.Notes {
+		paragraph(text(note))
+	}
+	var headlines []string
+	for _, t := range tiles(r) {
+		headlines = append(headlines, fmt.Sprintf("- %s: **%s** (%s)", t.Label, text(t.Value), t.Detail))
+	}
+	paragraph(strings.Join(headlines, "\n"))
+
+	digest(&out, "Regressions", r.Regressions, 10, regressionItem)
+	digest(&out, "Failures", r.Failures, 5, func(f *fleet.Failure) string {
+		item := fmt.Sprintf("%s: %s of %s, last %s in %s", text(cmp.Or(f.Signature, "No message")),
+			humanize.Plural(f.Apps, "run"), humanize.Plural(f.Jobs, "job"), f.LastAt.Format(time.DateOnly), text(f.JobKey))
+		if f.New {
+			return "**New:** " + item
+		}
+		return "Known: " + item
+	})
+	digest(&out, "Slow creep", r.Creep, 5, func(c *fleet.Creep) string {
+		return fmt.Sprintf("%s: %s over %s", bold(c.JobKey), change(c.Metric, c.EarlyMillis, c.LateMillis, c.Ratio), humanize.Plural(c.Runs, "run"))
+	})
+	digest(&out, "Jobs that stopped running", r.Stopped, 5, func(s *fleet.Stopped) string {
+		return fmt.Sprintf("%s: silent for %s; it usually starts every %s", bold(s.JobKey), humanize.Millis(s.SilentMillis), humanize.Millis(s.UsualGapMillis))
+	})
+	digest(&out, "What to fix first", r.Waste, 5, func(w *fleet.Waste) string {
+		return fmt.Sprintf("%s: %s in %s; estimated recoverable: %s\n  - Evidence: %s\n  - Advice: %s", bold(w.JobKey), text(w.Title),
+			humanize.Plural(w.Apps, "run"), coreTime(w.RecoverableCoreMillis), text(w.Evidence), text(w.Advice))
+	})
+	usage := func(u *fleet.NamedUsage) string {
+		item := fmt.Sprintf("%s: allocated %s, idle %s", bold(cmp.Or(u.Name, "Not logged")), coreTime(u.AllocatedCoreMillis), coreTime(u.IdleCoreMillis))
+		if u.Cost.Valid {
+			item += ", cost " + text(money(r, u.Cost.V))
+		}
+		return item
+	}
+	digest(&out, "Usage by user", r.Users, 5, usage)
+	digest(&out, "Usage by queue", r.Queues, 5, usage)
+	digest(&out, "Hudi phases", r.HudiWriters, 5, func(h *fleet.HudiWriter) string {
+		return fmt.Sprintf("%s: %s in %s; %s takes %s", bold(cmp.Or(h.Name, h.Path, "Unnamed table")), humanize.Millis(h.Millis),
+			humanize.Plural(h.Operations, "operation"), strings.ToLower(phaseName(h.TopPhase)), humanize.Percent(app.Ratio(h.PhaseMillis[h.TopPhase], h.Millis).V))
+	})
+	digest(&out, "Hudi table findings", r.HudiFindings, 5, func(f *fleet.TableFinding) string {
+		return fmt.Sprintf("%s: %s\n  - Advice: %s", bold(f.Path), text(f.Evidence), text(f.Advice))
+	})
+	digest(&out, "Gluten candidates", r.GlutenJobs, 3, func(g *fleet.GlutenJob) string {
+		return fmt.Sprintf("%s: %s of its task time is supported; an assumed gain of %s would save %s", bold(g.JobKey),
+			humanize.Percent(app.Ratio(g.SupportedMillis, g.TaskTimeMillis).V), humanize.Percent(g.AssumedGain), humanize.CoreMillis(g.AssumedSavingMillis))
+	})
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+func digest[T any](out *strings.Builder, heading string, list []T, most int, item func(*T) string) {
+	if len(list) == 0 {
+		return
+	}
+	out.WriteString("\n## " + heading + "\n\n")
+	for i := range first(list, most) {
+		out.WriteString("- " + item(&list[i]) + "\n")
+	}
+	if len(list) > most {
+		out.WriteString("- and " + humanize.Count(len(list)-most) + " more\n")
+	}
+}
+
+func regressionItem(r *fleet.Regression) string {
+	name := bold(r.JobKey)
+	if r.HudiOperation != "" {
+		name += fmt.Sprintf(", %s of %s", strings.ToLower(phaseName(r.HudiOperation)), text(cmp.Or(r.HudiTable, "a Hudi table")))
+	}
+	state := "past, began"
+	if r.Ongoing {
+		state = "ongoing since"
+	}
+	item := fmt.Sprintf("%s: %s; %s %s (%s)\n  - %s\n  - %s.", name, change(r.Metric, r.BaselineMillis, r.Millis, r.Ratio),
+		state, r.StartedAt.Format(time.DateOnly), text(r.AppID), text(where(r)), causeNames[r.Cause])
+	for _, e := range r.Evidence {
+		item += " " + text(e.Text)
+	}
+	return item
+}
+
+func change(metric string, from, to int64, ratio float64) string {
+	name, format := "wall time", humanize.Millis
+	if metric == regress.Core.String() {
+		name, format = "core time", humanize.CoreMillis
+	}
+	return fmt.Sprintf("%s %s, from %s to %s", name, humanize.Times(ratio), format(from), format(to))
+}
+
+func coreTime(millis app.Opt[int64]) string {
+	if !millis.Valid {
+		return "unknown"
+	}
+	return humanize.CoreMillis(millis.V)
+}
+
+// text makes text from logs literal, and short enough for a message.
+func text(s string) string { return safetext.Markdown(safetext.Cut(strings.TrimSpace(s), 400)) }
+
+func bold(s string) string { return "**" + text(s) + "**" }

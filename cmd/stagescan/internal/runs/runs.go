@@ -1,0 +1,117 @@
+// Package runs opens one run of an application, from its log or from a dataset.
+package runs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/stagescan/stagescan/analyzer"
+	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/internal/archive"
+	"github.com/stagescan/stagescan/internal/place"
+	"github.com/stagescan/stagescan/internal/safetext"
+	"github.com/stagescan/stagescan/internal/store"
+	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/worker/source"
+)
+
+// Opener opens runs one at a time, and explains them by the same rules.
+type Opener struct {
+	opener  *store.Opener
+	reader  *source.Reader
+	dataset *sink.Dataset
+	options analyzer.Options
+	notes   io.Writer
+	read    []archive.Log
+}
+
+// NewOpener returns an opener for the caller to close. With a nil dataset it opens logs.
+// It writes to notes when a run is not quite what was asked for.
+func NewOpener(dataset *sink.Dataset, options analyzer.Options, notes io.Writer) *Opener {
+	opener := new(store.Opener)
+	return &Opener{opener: opener, reader: source.New(opener), dataset: dataset, options: options, notes: notes}
+}
+
+// Close drops the opener's connections and temporary files.
+func (o *Opener) Close() { _ = errors.Join(o.reader.Close(), o.opener.Close()) } // nothing was written
+
+// Analyze explains the run that name stands for: a log, or with a dataset an application's id or key.
+func (o *Opener) Analyze(ctx context.Context, name string) (*app.Analysis, error) {
+	if o.dataset != nil {
+		return o.fromDataset(ctx, name)
+	}
+	log, err := o.reader.One(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return o.fromLog(ctx, log)
+}
+
+func (o *Opener) fromLog(ctx context.Context, log archive.Log) (analysis *app.Analysis, err error) {
+	o.read = append(o.read, log)
+	err = o.reader.Read(ctx, log, func(log analyzer.Log) (err error) {
+		analysis, err = analyzer.Analyze(ctx, log, o.options)
+		return err
+	})
+	return analysis, err
+}
+
+func (o *Opener) fromDataset(ctx context.Context, id string) (*app.Analysis, error) {
+	rows, err := o.dataset.FindApp(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if len(rows) == 0 {
+		return nil, fmt.Errorf("%s has no application with the id or app_key %q", o.dataset.URL().Display(), place.Redact(id))
+	}
+	row := &rows[0]
+	if len(rows) > 1 {
+		o.note("%d runs have the id %s. This is the latest; name another by its app_key:", len(rows), id)
+		for i := range rows {
+			o.note("  %s  %s", rows[i].AppKey, rows[i].Log)
+		}
+	}
+
+	snapshot, snapshotErr := o.dataset.ReadSnapshot(ctx, row)
+	if snapshotErr == nil {
+		return analyzer.Explain(row.Log, snapshot.App, o.options)
+	}
+	log, err := o.dataset.FindLog(ctx, o.opener, row)
+	if err != nil {
+		return nil, fmt.Errorf("%s can be opened neither from its snapshot (%w) nor from its log: %w", id, snapshotErr, err)
+	}
+	if !errors.Is(snapshotErr, fs.ErrNotExist) {
+		o.note("Reading the log instead of its snapshot: %v", snapshotErr)
+	}
+	return o.fromLog(ctx, log)
+}
+
+func (o *Opener) note(format string, args ...any) {
+	_, _ = fmt.Fprintln(o.notes, safetext.Line(fmt.Sprintf(format, args...)))
+}
+
+// HasRead reports whether path is a file of a log that was read. Other tools take their input as -f.
+func (o *Opener) HasRead(path string) bool {
+	target, err := os.Stat(path)
+	if err != nil {
+		return false
+	}
+	for _, log := range o.read {
+		parts := log.Parts
+		if log.Pack != nil {
+			parts = []archive.Part{*log.Pack}
+		}
+		for _, part := range parts {
+			if u := log.Dir.Join(string(part.Name)); u.IsLocal() {
+				if info, err := os.Stat(u.LocalPath()); err == nil && os.SameFile(info, target) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stagescan/stagescan/analyzer"
+	"github.com/stagescan/stagescan/cmd/stagescan/internal/runs"
+	"github.com/stagescan/stagescan/internal/config"
+	"github.com/stagescan/stagescan/sink"
+)
+
+// runFlags say where the commands on single runs find them, and by which rules they explain them.
+type runFlags struct {
+	from, config string
+	attribution  *choiceValue
+}
+
+func (f *runFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.from, "from", "", "look application ids up in the dataset at `DEST`, and open their snapshots")
+	cmd.Flags().StringVar(&f.config, "config", "", "a YAML or JSON `file` of job rules and thresholds")
+	f.attribution = addChoiceFlag(cmd, "attribution", "how stages are attributed to Hudi phases", "full", "labels")
+}
+
+// open returns an opener for the caller to close. A dataset's own rules apply unless a flag overrides them.
+func (f *runFlags) open(cmd *cobra.Command) (*runs.Opener, error) {
+	file, err := config.Load[analyzer.Config](f.config)
+	if err != nil {
+		return nil, badInput(err)
+	}
+	var dataset *sink.Dataset
+	var options analyzer.Options
+	if cmd.Flags().Changed("from") {
+		if dataset, err = openDataset(cmd.Context(), f.from); err != nil {
+			return nil, unreadable(err)
+		}
+		options = dataset.Options()
+	}
+	if cmd.Flags().Changed("config") {
+		options.Config = file.Rules
+	}
+	if cmd.Flags().Changed("attribution") {
+		options.LabelsOnly = f.attribution.chosen == "labels"
+	}
+	return runs.NewOpener(dataset, options, cmd.ErrOrStderr()), nil
+}
+
+// unreadable blames the input for any error but an interruption or a bug.
+func unreadable(err error) error {
+	if errors.Is(err, context.Canceled) || errors.Is(err, analyzer.ErrPanic) {
+		return err
+	}
+	return badInput(err)
+}
+
+// writeOutput renders to the file at path, or to stdout if path is empty or "-".
+func writeOutput(cmd *cobra.Command, opener *runs.Opener, path string, render func(io.Writer) error) error {
+	if path == "" || path == "-" {
+		return render(cmd.OutOrStdout())
+	}
+	if opener.HasRead(path) {
+		return badInput(fmt.Errorf("--output-file %s would overwrite the log", path))
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return badInput(err)
+	}
+	return badInput(errors.Join(render(file), file.Close()))
+}

@@ -1,0 +1,184 @@
+// Package source hands logs on any store to the analyzer, which knows no stores.
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+	"strings"
+
+	"github.com/stagescan/stagescan/analyzer"
+	"github.com/stagescan/stagescan/internal/archive"
+	"github.com/stagescan/stagescan/internal/place"
+	"github.com/stagescan/stagescan/internal/store"
+)
+
+// Reader finds and reads logs. It is safe for concurrent use.
+type Reader struct {
+	opener *store.Opener
+	parts  *archive.Reader
+}
+
+// New returns a reader that reaches stores through opener, or through its own if that is nil.
+func New(opener *store.Opener) *Reader {
+	if opener == nil {
+		opener = new(store.Opener)
+	}
+	return &Reader{opener, archive.NewReader(opener)}
+}
+
+// Close frees temporary space. It leaves the opener alone.
+func (r *Reader) Close() error { return r.parts.Close() }
+
+// Logs returns the logs at the given paths or URLs, for callers that read a few and exit.
+func Logs(ctx context.Context, locations ...string) ([]analyzer.Log, error) {
+	r := New(nil)
+	listed, err := r.Resolve(ctx, locations...)
+	if err != nil {
+		return nil, err
+	}
+	logs := make([]analyzer.Log, len(listed))
+	for i, log := range listed {
+		logs[i] = r.Log(log)
+	}
+	return logs, nil
+}
+
+// Resolve returns the logs at paths or URLs that a user typed, each once. A
+// location is anything that scan takes, or a log's URL from the dataset.
+func (r *Reader) Resolve(ctx context.Context, locations ...string) ([]archive.Log, error) {
+	var logs []archive.Log
+	seen := map[string]bool{}
+	for _, location := range locations {
+		found, err := r.resolve(ctx, location)
+		if err != nil {
+			return nil, err
+		}
+		for _, log := range found {
+			// Files that differ only in their suffixes share a URL when named one by one.
+			if key := log.URL + log.Fingerprint(); !seen[key] {
+				seen[key] = true
+				logs = append(logs, log)
+			}
+		}
+	}
+	return logs, nil
+}
+
+func (r *Reader) resolve(ctx context.Context, location string) ([]archive.Log, error) {
+	u, err := place.Parse(location)
+	if err != nil {
+		return nil, err
+	}
+	var logs []archive.Log
+	err = archive.List(ctx, r.opener, []place.URL{u}, archive.Options{}, func(log archive.Log) error {
+		logs = append(logs, log)
+		return nil
+	})
+	if errors.Is(err, store.ErrNotFound) {
+		if log, err := archive.Find(ctx, r.opener, u); err == nil {
+			return []archive.Log{log}, nil
+		}
+	}
+	return logs, err
+}
+
+// One returns the only log at a location. If there are several, the error names some.
+func (r *Reader) One(ctx context.Context, location string) (archive.Log, error) {
+	logs, err := r.resolve(ctx, location)
+	switch {
+	case err != nil:
+		return archive.Log{}, err
+	case len(logs) == 0:
+		return archive.Log{}, fmt.Errorf("%s holds no files", place.Redact(location))
+	case len(logs) == 1:
+		return logs[0], nil
+	}
+	var examples strings.Builder
+	for _, log := range logs[:min(len(logs), 5)] {
+		fmt.Fprintf(&examples, "\n  %q", log.URL)
+	}
+	return archive.Log{}, fmt.Errorf("%s holds %d logs; name one, such as:%s", place.Redact(location), len(logs), &examples)
+}
+
+// Read calls read with a listed log, and again if the listing proves wrong: when
+// the log was renamed or compacted since, or is a pack under another name.
+// A panic meanwhile gives [analyzer.ErrPanic], so that it fails this log alone.
+func (r *Reader) Read(ctx context.Context, log archive.Log, read func(analyzer.Log) error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%s: %w: %v\n%s", log.URL, analyzer.ErrPanic, cause, debug.Stack())
+		}
+	}()
+	err = read(r.Log(log))
+	// S3 says "denied" for a missing file unless we may list the whole bucket.
+	if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrDenied) || errors.Is(err, store.ErrChanged) {
+		current, refreshErr := archive.Refresh(ctx, r.opener, log)
+		if store.IsPermanent(refreshErr) {
+			return err
+		}
+		if refreshErr != nil {
+			return refreshErr
+		}
+		log = current
+		err = read(r.Log(log))
+	}
+	if !errors.Is(err, archive.ErrPacked) {
+		return err
+	}
+	inside, err := archive.Unpack(ctx, r.opener, log)
+	switch {
+	case err != nil:
+		return classify(err)
+	case len(inside) == 0:
+		return fmt.Errorf("%s: %w: an empty archive", log.URL, analyzer.ErrNotEventLog)
+	case len(inside) > 1:
+		// Jars and spreadsheets are zips too.
+		return fmt.Errorf("%s: %w: an archive of %d files; to scan them, end its name in .zip, .tar or .tar.gz",
+			log.URL, analyzer.ErrNotEventLog, len(inside))
+	}
+	inside[0].URL = log.URL
+	return read(r.Log(inside[0]))
+}
+
+// Log returns a listed log as the analyzer takes it. Prefer [Reader.Read].
+func (r *Reader) Log(log archive.Log) analyzer.Log {
+	parts := make([]analyzer.Part, len(log.Parts))
+	for i, part := range log.Parts {
+		version := part.Version
+		if log.Pack != nil {
+			version = log.Pack.Version
+		}
+		open := func(ctx context.Context) (io.ReadCloser, error) {
+			body, err := r.parts.Open(ctx, log, part)
+			if err != nil {
+				return nil, classify(err)
+			}
+			return classifyingReader{body}, nil
+		}
+		parts[i] = analyzer.Part{Name: place.ValidText(string(part.Name)), Size: part.Size, Version: version, Open: open}
+	}
+	return analyzer.Log{URL: log.URL, Parts: parts, InProgress: log.InProgress}
+}
+
+// classify marks the faults of packs as permanent in the analyzer's terms.
+func classify(err error) error {
+	if errors.Is(err, archive.ErrBadPack) || errors.Is(err, archive.ErrPacked) || errors.Is(err, archive.ErrNotPack) {
+		return unreadable{err}
+	}
+	return err
+}
+
+type unreadable struct{ error }
+
+func (e unreadable) Is(target error) bool { return target == analyzer.ErrUnreadable }
+func (e unreadable) Unwrap() error        { return e.error }
+
+type classifyingReader struct{ io.ReadCloser }
+
+func (r classifyingReader) Read(p []byte) (int, error) {
+	n, err := r.ReadCloser.Read(p)
+	return n, classify(err)
+}
