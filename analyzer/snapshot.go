@@ -9,15 +9,23 @@ import (
 	"github.com/stagescan/stagescan/analyzer/internal/snapshot"
 )
 
+// ReplayVersion rises whenever a release would make another model of the same
+// log, through a mended parser or a new fact. A rebuild then reads logs again.
+const ReplayVersion = 1
+
 // Snapshot is an application's model before any rule applies, in a form that can be stored.
 type Snapshot struct {
-	App    *app.Application
+	App *app.Application
+	// Replay is the [ReplayVersion] that made the oldest part of App, or 0 if that recorded none.
+	Replay int
+
 	resume resumeInfo
 }
 
 // storedSnapshot is what is encoded. Its field names are part of the format.
 type storedSnapshot struct {
-	App *app.Application
+	App    *app.Application
+	Replay int
 	// Resume is encoded on its own, so that App stays readable whatever becomes of it.
 	Resume []byte
 }
@@ -30,13 +38,16 @@ func Capture(ctx context.Context, log Log, previous *Snapshot, limits Limits) (_
 	var start resumePoint
 	if previous != nil {
 		if previous.App.Completed && previous.resume.onlyCompacted(log.Parts) {
-			return &Snapshot{App: previous.App, resume: resumeInfo{Version: resumeVersion, Parts: parts}}, nil
+			return &Snapshot{App: previous.App, Replay: previous.Replay, resume: resumeInfo{Version: resumeVersion, Parts: parts}}, nil
 		}
 		start = previous.resume.pointFor(log.Parts)
 	}
 
 	r := newReader(log, limits, start.state)
-	result := &Snapshot{resume: resumeInfo{Version: resumeVersion}}
+	result := &Snapshot{Replay: ReplayVersion, resume: resumeInfo{Version: resumeVersion}}
+	if resumes := start.part > 0 || start.overlap; resumes {
+		result.Replay = min(result.Replay, previous.Replay)
+	}
 	rolls := log.rolls()
 	if rolls {
 		result.resume.Parts = parts
@@ -76,7 +87,7 @@ func restore(checkpoint []byte) (state replay.State, ok bool) {
 
 // Encode returns the snapshot's stored form. Equal snapshots give equal bytes.
 func (s *Snapshot) Encode() []byte {
-	stored := storedSnapshot{App: s.App}
+	stored := storedSnapshot{App: s.App, Replay: s.Replay}
 	if len(s.resume.Parts) > 0 {
 		stored.Resume = snapshot.Encode(&s.resume)
 	}
@@ -93,7 +104,7 @@ func DecodeSnapshot(data []byte) (*Snapshot, error) {
 	if stored.App == nil {
 		return nil, fmt.Errorf("%w: it holds no application", ErrSnapshotCorrupt)
 	}
-	s := &Snapshot{App: stored.App}
+	s := &Snapshot{App: stored.App, Replay: stored.Replay}
 	if stored.Resume == nil || snapshot.Decode(stored.Resume, &s.resume) != nil || s.resume.Version != resumeVersion {
 		s.resume = resumeInfo{Version: resumeVersion} // the log will be read from its start
 	}

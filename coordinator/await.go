@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/stagescan/stagescan/internal/queue"
-	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/sink/commit"
 )
 
 const (
@@ -23,13 +23,13 @@ const (
 // wait is the state of waiting for one list of tasks.
 type wait struct {
 	*session
-	run     *sink.Run
+	run     *commit.Run
 	dest    string
 	staging bool // the run has no plan yet
-	each    func(*sink.Result)
+	each    func(*commit.Result)
 
-	order   []sink.Task // as they are published
-	pending map[sink.Task]*pendingTask
+	order   []commit.Task // as they are published
+	pending map[commit.Task]*pendingTask
 	done    Progress // of the tasks that have a result
 
 	waiting, refusal string
@@ -46,17 +46,17 @@ type pendingTask struct {
 //
 // Reports from workers only say where to look. What counts is the dataset, and
 // whenever that lacks results while the queue is empty, tasks are published again.
-func (s *session) await(ctx context.Context, run *sink.Run, work sink.Work, each func(*sink.Result)) error {
+func (s *session) await(ctx context.Context, run *commit.Run, work commit.Work, each func(*commit.Result)) error {
 	if len(work.Sizes) == 0 {
 		return nil
 	}
-	dest, err := s.dataset.URL().MarshalText()
+	dest, err := s.store.URL().MarshalText()
 	if err != nil {
 		return err
 	}
 	w := &wait{
-		session: s, run: run, dest: string(dest), each: each, pending: map[sink.Task]*pendingTask{}, lastSign: time.Now(),
-		staging: work.Kind != sink.TaskEvict && work.Kind != sink.TaskMerge,
+		session: s, run: run, dest: string(dest), each: each, pending: map[commit.Task]*pendingTask{}, lastSign: time.Now(),
+		staging: work.Kind.PrecedesPlan(),
 		done:    Progress{Run: run.Number, Phase: string(work.Kind), Total: max(work.Logs(), len(work.Sizes)), TotalBytes: work.Bytes},
 	}
 	w.expect(work.Tasks())
@@ -103,7 +103,7 @@ func (s *session) await(ctx context.Context, run *sink.Run, work sink.Work, each
 	}
 }
 
-func (w *wait) expect(tasks []sink.Task) {
+func (w *wait) expect(tasks []commit.Task) {
 	for _, task := range tasks {
 		w.order = append(w.order, task)
 		w.pending[task] = new(pendingTask)
@@ -122,7 +122,8 @@ func (w *wait) start(ctx context.Context) error {
 	// Items in the queue are a rival's or a dead coordinator's, and as good as ours.
 	// Those of an earlier phase are about to go, and do not count.
 	backlog, err := w.queue.Backlog(ctx, w.run.ID)
-	if err != nil || backlog.Items == 0 || !w.staging || w.order[0].List != w.run.Work.List {
+	firstPhase := w.staging && w.order[0].List == w.run.Work.List
+	if alreadyQueued := firstPhase && err == nil && backlog.Items > 0; !alreadyQueued {
 		w.publish(ctx, w.order, firstEpoch)
 	}
 	return nil
@@ -132,7 +133,7 @@ func (w *wait) start(ctx context.Context) error {
 const firstEpoch = "0"
 
 // publish leaves failures to the next check, which finds the queue empty.
-func (w *wait) publish(ctx context.Context, tasks []sink.Task, epoch string) {
+func (w *wait) publish(ctx context.Context, tasks []commit.Task, epoch string) {
 	var items []queue.Item
 	for _, task := range tasks {
 		if w.pending[task] != nil {
@@ -145,9 +146,9 @@ func (w *wait) publish(ctx context.Context, tasks []sink.Task, epoch string) {
 }
 
 // receive takes in a report and those right behind it, and returns the tasks said to be done.
-func (w *wait) receive(report queue.Report, more <-chan queue.Report) (done []sink.Task, failure error) {
+func (w *wait) receive(report queue.Report, more <-chan queue.Report) (done []commit.Task, failure error) {
 	for {
-		task, _ := sink.ParseTask(report.Task) // a bad name is pending nowhere
+		task, _ := commit.ParseTask(report.Task) // a bad name is pending nowhere
 		if pending := w.pending[task]; pending != nil {
 			switch report.State {
 			case queue.Done:
@@ -176,7 +177,7 @@ func (w *wait) receive(report queue.Report, more <-chan queue.Report) (done []si
 func (w *wait) alive() { w.lastSign, w.waiting, w.refusal = time.Now(), "", "" }
 
 // collect takes in the results that the tasks have. A split batch gives way to its parts.
-func (w *wait) collect(ctx context.Context, tasks []sink.Task, publishParts bool) error {
+func (w *wait) collect(ctx context.Context, tasks []commit.Task, publishParts bool) error {
 	for tasks := range slices.Chunk(tasks, 64) { // bounds the results in memory
 		results, err := w.run.Results(ctx, tasks)
 		if err != nil {
@@ -210,7 +211,7 @@ func (w *wait) collectRecorded(ctx context.Context, publishParts bool) error {
 	recorded, err := w.run.Recorded(ctx)
 	// The parts of a split batch are pending only once its own result is in.
 	for err == nil {
-		var now, later []sink.Task
+		var now, later []commit.Task
 		for _, task := range recorded {
 			if w.pending[task] != nil {
 				now = append(now, task)
@@ -256,7 +257,7 @@ func (w *wait) check(ctx context.Context) error {
 
 // checkRivals returns an error if others have left nothing to wait for.
 func (w *wait) checkRivals(ctx context.Context) error {
-	stored, err := w.dataset.Run(ctx, w.run.Number)
+	stored, err := commit.ReadRun(ctx, w.store, w.run.Number)
 	if err != nil {
 		return err
 	}

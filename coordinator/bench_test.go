@@ -18,6 +18,8 @@ import (
 	"github.com/stagescan/stagescan/internal/queue"
 	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/sink/commit"
+	"github.com/stagescan/stagescan/sink/table"
 	"github.com/stagescan/stagescan/testkit/storetest"
 )
 
@@ -39,7 +41,7 @@ func (phantomArchive) List(_ context.Context, _ string, _ store.ListOptions, vis
 
 // stageWithoutReading stands in for workers. It gives each log its row in the
 // logs table, which is all that a coordinator sees, and merges as they do.
-func stageWithoutReading(ctx context.Context, q *queue.Queue, dataset *sink.Dataset) error {
+func stageWithoutReading(ctx context.Context, q *queue.Queue, dataset *sink.View) error {
 	delivery, err := q.Next(ctx)
 	if err != nil {
 		return err
@@ -51,19 +53,19 @@ func stageWithoutReading(ctx context.Context, q *queue.Queue, dataset *sink.Data
 		return err
 	}
 	defer q.Report(item, queue.Report{State: queue.Done})
-	task, _ := sink.ParseTask(item.Task)
-	if task.Kind != sink.TaskRead {
+	task, _ := commit.ParseTask(item.Task)
+	if task.Kind != commit.TaskRead {
 		return run.Merge(ctx, task)
 	}
 	jobs, err := run.Jobs(ctx, task)
 	if err != nil {
 		return err
 	}
-	stage := run.NewStage()
+	stage := run.NewDraft()
 	defer stage.Close()
 	for _, job := range jobs {
-		err := stage.Keep(sink.Change{Row: sink.LogRow{
-			Log: job.URL(), Status: sink.LogOK, HasRows: true, Completed: app.Some(true), Events: app.Some[int64](1000),
+		err := stage.Keep(commit.Change{Row: table.LogRow{
+			Log: job.URL(), Status: table.LogOK, HasRows: true, Completed: app.Some(true), Events: app.Some[int64](1000),
 			Fingerprint: job.Log.Fingerprint(), Partition: sink.Partition{Day: job.Log.ModTime().Format(time.DateOnly)},
 		}})
 		if err != nil {
@@ -113,7 +115,7 @@ func BenchmarkPlan(b *testing.B) {
 		}
 		scan := func(wantNew int) error {
 			summary, err := coordinator.New(q, opener, coordinator.Config{}).Scan(ctx, coordinator.Scan{Sources: []place.URL{source}, Dest: dest.URL()})
-			if err == nil && (summary.Statuses[sink.LogOK] != *listedLogs || summary.New+summary.Changed != wantNew) {
+			if err == nil && (summary.Statuses[table.LogOK] != *listedLogs || summary.New+summary.Changed != wantNew) {
 				return fmt.Errorf("unexpected summary: %+v", summary)
 			}
 			return err

@@ -16,7 +16,7 @@ import (
 
 	"github.com/stagescan/stagescan/coordinator"
 	"github.com/stagescan/stagescan/internal/store"
-	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/sink/commit"
 	"github.com/stagescan/stagescan/testkit/storetest"
 )
 
@@ -112,7 +112,7 @@ func sample(points []string) (few []string) {
 
 // isOfSplit reports whether a call concerns logs from the middle of a batch.
 func isOfSplit(call storetest.Call) bool {
-	task, err := sink.ParseTask(filepath.Base(call.Key))
+	task, err := commit.ParseTask(filepath.Base(call.Key))
 	return err == nil && task.From > 0
 }
 

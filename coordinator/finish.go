@@ -5,14 +5,16 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/sink/commit"
+	"github.com/stagescan/stagescan/sink/hudijoin"
+	"github.com/stagescan/stagescan/sink/retention"
 )
 
 // errOvertaken ends a wait for tasks that another coordinator has already put behind it.
 var errOvertaken = errors.New("another coordinator is further on")
 
 // finish takes a run from wherever it is to its end.
-func (s *session) finish(ctx context.Context, run *sink.Run, resumed bool) error {
+func (s *session) finish(ctx context.Context, run *commit.Run, resumed bool) error {
 	if err := s.probe(ctx); err != nil {
 		return err
 	}
@@ -29,7 +31,15 @@ func (s *session) finish(ctx context.Context, run *sink.Run, resumed bool) error
 	if plan == nil {
 		return fmt.Errorf("run %d is done but has lost its plan", run.Number)
 	}
-	s.runs = append(s.runs, Finished{run.Number, run.Kind, resumed, plan.Abandoned, plan.Totals})
+	if !plan.Abandoned {
+		if s.current, err = run.After(ctx); err != nil {
+			return err
+		}
+	}
+	s.runs = append(s.runs, Finished{
+		Number: run.Number, Kind: run.Kind, Resumed: resumed, Abandoned: plan.Abandoned,
+		Undo: run.Undo, Restores: run.Restores, Totals: plan.Totals,
+	})
 	s.config.Logger.Info("run finished", "run", run.Number, "kind", run.Kind, "read", plan.Totals.Read, "failed", plan.Totals.Failed)
 	s.sweep(ctx, run)
 	if s.queue.Connected() {
@@ -38,7 +48,7 @@ func (s *session) finish(ctx context.Context, run *sink.Run, resumed bool) error
 	return nil
 }
 
-func (s *session) advance(ctx context.Context, run *sink.Run) error {
+func (s *session) advance(ctx context.Context, run *commit.Run) error {
 	plan, err := run.Plan(ctx)
 	if err == nil && plan == nil {
 		if plan, err = s.plan(ctx, run); err != nil {
@@ -47,30 +57,26 @@ func (s *session) advance(ctx context.Context, run *sink.Run) error {
 			}
 		}
 	}
+	if err == nil && !plan.Abandoned {
+		err = s.apply(ctx, run, plan)
+	}
 	if err != nil {
 		return err
-	}
-	if !plan.Abandoned {
-		if err := run.CanMerge(); err != nil {
-			return fmt.Errorf("%w; let the release that began it finish it", err)
-		}
-	}
-	for _, work := range []sink.Work{plan.Evictions, plan.Merges} {
-		if err := s.await(ctx, run, work, nil); err != nil {
-			return err
-		}
 	}
 	return run.Finish(ctx, s.config.Now())
 }
 
-// plan has the run's rows staged, and commits its plan.
-func (s *session) plan(ctx context.Context, run *sink.Run) (*sink.Plan, error) {
-	if err := run.CanStage(); err != nil {
+// plan has the run's rows staged, and says where they go.
+func (s *session) plan(ctx context.Context, run *commit.Run) (*commit.Plan, error) {
+	if err := run.CanDraft(); err != nil {
 		// No table has changed yet, and the next run will find the same work.
 		s.config.Logger.Warn("abandoning a run", "run", run.Number, "reason", err)
 		return run.Abandon(ctx)
 	}
-	planner := run.NewPlanner()
+	planner, err := run.NewPlanner(ctx)
+	if err != nil {
+		return nil, err
+	}
 	for work := run.Work; ; {
 		if err := s.await(ctx, run, work, planner.Add); err != nil {
 			return nil, err
@@ -80,20 +86,59 @@ func (s *session) plan(ctx context.Context, run *sink.Run) (*sink.Plan, error) {
 			return nil, err
 		}
 		if len(promotions) == 0 {
-			return planner.Commit(ctx)
+			break
 		}
 		if work, err = run.AddRound(ctx, promotions, s.batchLimits()); err != nil {
 			return nil, err
 		}
 	}
+	if run.Kind == commit.KindTimelines {
+		if err := hudijoin.RecordCatalog(ctx, run, planner.Notes()); err != nil {
+			return nil, err
+		}
+	}
+	return planner.Finish(ctx)
+}
+
+// apply has the plan's files written, commits them, and has them published.
+func (s *session) apply(ctx context.Context, run *commit.Run, plan *commit.Plan) error {
+	if err := run.CanMerge(); err != nil {
+		return fmt.Errorf("%w; let the release that began it finish it", err)
+	}
+	var merges []*commit.Result
+	if err := s.await(ctx, run, plan.Merges, func(result *commit.Result) { merges = append(merges, result) }); err != nil {
+		return err
+	}
+	after, err := run.Commit(ctx, merges)
+	if err != nil {
+		return err
+	}
+	publish, export := run.Publishing(after)
+	if err := s.await(ctx, run, publish, nil); err != nil {
+		return err
+	}
+	return s.await(ctx, run, export, nil)
 }
 
 // sweep tidies up after a finished run. Failing to costs only space, until the next one.
-func (s *session) sweep(ctx context.Context, run *sink.Run) {
+func (s *session) sweep(ctx context.Context, run *commit.Run) {
 	if run == nil {
 		return
 	}
-	if err := run.Sweep(ctx); err != nil && ctx.Err() == nil {
-		s.config.Logger.Warn("could not remove staged files", "error", err)
+	due, err := retention.Due(ctx, s.current)
+	if due {
+		err = s.deleteExpired(ctx)
 	}
+	if err := errors.Join(err, run.SweepStaging(ctx)); err != nil && ctx.Err() == nil {
+		s.config.Logger.Warn("could not remove files that are no longer needed", "error", err)
+	}
+}
+
+func (s *session) deleteExpired(ctx context.Context) error {
+	expired, err := retention.Find(ctx, s.store, s.current.Retention)
+	if err != nil {
+		return err
+	}
+	s.expiredSnapshots += len(expired.Snapshots)
+	return expired.Delete(ctx)
 }

@@ -8,9 +8,12 @@ import (
 	"slices"
 	"unique"
 
+	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/internal/archive"
-	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/sink/commit"
+	"github.com/stagescan/stagescan/sink/manifest"
+	"github.com/stagescan/stagescan/sink/table"
 )
 
 // logID stands for a log's URL, in a tenth of the memory.
@@ -26,8 +29,8 @@ var fingerprintSeed = maphash.MakeSeed()
 // heldLog is what a scan needs to know of a row of the logs table.
 type heldLog struct {
 	fingerprint uint64
-	partition   *sink.Partition
-	status      unique.Handle[sink.LogStatus]
+	partition   *table.Partition
+	status      unique.Handle[table.LogStatus]
 	// skippedAt is the last activity of a log that was skipped for an earlier scan's window.
 	skippedAt app.Time
 }
@@ -42,14 +45,14 @@ type heldPack struct {
 type index struct {
 	logs     map[logID]heldLog
 	packs    map[string]*heldPack // by URL and fingerprint
-	failures map[logID]sink.Remark
+	failures map[logID]commit.Remark
 	outdated int // logs whose rows came from other rules
 }
 
-func loadIndex(ctx context.Context, dataset *sink.Dataset, rules sink.Rules) (*index, error) {
-	x := &index{logs: map[logID]heldLog{}, packs: map[string]*heldPack{}, failures: map[logID]sink.Remark{}}
-	partitions, current := partitionSet{}, rules.ID()
-	err := dataset.EachLog(ctx, func(row *sink.LogRow) {
+func loadIndex(ctx context.Context, m *manifest.Manifest) (*index, error) {
+	x := &index{logs: map[logID]heldLog{}, packs: map[string]*heldPack{}, failures: map[logID]commit.Remark{}}
+	partitions, current := partitionSet{}, manifest.Rules{Version: analyzer.RulesVersion, Options: m.Rules.Options}.ID()
+	err := m.EachLog(ctx, func(row *table.LogRow) {
 		id := idOf(row.Log)
 		held := heldLog{
 			fingerprint: maphash.String(fingerprintSeed, row.Fingerprint),
@@ -60,8 +63,8 @@ func loadIndex(ctx context.Context, dataset *sink.Dataset, rules sink.Rules) (*i
 			held.skippedAt = row.LastEventAt
 		}
 		x.logs[id] = held
-		if row.Status == sink.LogFailed {
-			x.failures[id] = sink.Remark{Log: row.Log, Reason: row.Reason}
+		if row.Status == table.LogFailed {
+			x.failures[id] = commit.Remark{Log: row.Log, Reason: row.Reason}
 		}
 		if row.HasRows && row.Rules != current {
 			x.outdated++
@@ -79,9 +82,9 @@ func loadIndex(ctx context.Context, dataset *sink.Dataset, rules sink.Rules) (*i
 }
 
 // partitionSet lets a million logs share a few partitions.
-type partitionSet map[sink.Partition]*sink.Partition
+type partitionSet map[table.Partition]*table.Partition
 
-func (s partitionSet) intern(p sink.Partition) *sink.Partition {
+func (s partitionSet) intern(p table.Partition) *table.Partition {
 	if s[p] == nil {
 		s[p] = new(p)
 	}
@@ -89,9 +92,9 @@ func (s partitionSet) intern(p sink.Partition) *sink.Partition {
 }
 
 // tally counts the statuses of some logs, and lists the failed ones by URL.
-func (x *index) tally(ids []logID) (map[sink.LogStatus]int, []sink.Remark) {
-	statuses := map[sink.LogStatus]int{}
-	var failures []sink.Remark
+func (x *index) tally(ids []logID) (map[table.LogStatus]int, []commit.Remark) {
+	statuses := map[table.LogStatus]int{}
+	var failures []commit.Remark
 	for _, id := range ids {
 		if held, ok := x.logs[id]; ok {
 			statuses[held.status.Value()]++
@@ -100,6 +103,6 @@ func (x *index) tally(ids []logID) (map[sink.LogStatus]int, []sink.Remark) {
 			failures = append(failures, failure)
 		}
 	}
-	slices.SortFunc(failures, func(a, b sink.Remark) int { return cmp.Compare(a.Log, b.Log) })
+	slices.SortFunc(failures, func(a, b commit.Remark) int { return cmp.Compare(a.Log, b.Log) })
 	return statuses, failures
 }

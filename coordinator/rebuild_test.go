@@ -19,12 +19,13 @@ import (
 	"github.com/stagescan/stagescan/coordinator"
 	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/sink/commit"
 	"github.com/stagescan/stagescan/testkit/fixture"
 	"github.com/stagescan/stagescan/testkit/storetest"
 )
 
 // rebuild returns the totals of a rebuild's last run, and which logs it opened.
-func (w *world) rebuild(buckets int) (totals sink.Totals, opened []string) {
+func (w *world) rebuild(buckets int) (totals commit.Totals, opened []string) {
 	w.t.Helper()
 	spy := w.do(func(ctx context.Context, c *coordinator.Coordinator, w *world) error {
 		runs, err := c.Rebuild(ctx, coordinator.Rebuild{Dest: w.destURL(), Buckets: buckets})
@@ -56,8 +57,8 @@ func TestRebuildGivesTheSameRowsWithTheLogsDeleted(t *testing.T) {
 			w.check(os.RemoveAll(day))
 		}
 	}
-	if totals, _ := w.rebuild(0); totals.Restored != logs || logs < 14 {
-		t.Errorf("restored %d of %d logs", totals.Restored, logs)
+	if totals, _ := w.rebuild(0); totals.Recomputed != logs || logs < 14 {
+		t.Errorf("restored %d of %d logs", totals.Recomputed, logs)
 	}
 	same(t, "rows", w.rows(), want)
 }
@@ -77,7 +78,7 @@ func TestRebuildFallsBackToTheLogAndThenToTheRows(t *testing.T) {
 
 	totals, opened := w.rebuild(0)
 	same(t, "opened", opened, []string{"corrupt", "lost"})
-	if totals.Restored != 1 || totals.Read != 2 || totals.Carried != 1 || len(totals.Warnings) != 1 || !strings.Contains(totals.Warnings[0].Reason, corrupt) {
+	if totals.Recomputed != 1 || totals.Read != 2 || totals.Carried != 1 || len(totals.Warnings) != 1 || !strings.Contains(totals.Warnings[0].Reason, corrupt) {
 		t.Errorf("totals: %+v", totals)
 	}
 	w.expectStages("corrupt|corrupt|2", "gone|gone|2", "lost|lost|2", "sound|sound|2")

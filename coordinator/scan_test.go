@@ -18,7 +18,8 @@ import (
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/coordinator"
 	"github.com/stagescan/stagescan/internal/store"
-	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/sink/commit"
+	"github.com/stagescan/stagescan/sink/table"
 	"github.com/stagescan/stagescan/testkit/fixture"
 	"github.com/stagescan/stagescan/testkit/storetest"
 )
@@ -84,7 +85,7 @@ func TestEveryListedLogHasOneRow(t *testing.T) {
 	w.expect("SELECT count(*) FROM {logs} WHERE (status = 'ok') <> (reason IS NULL) OR app_key IS NULL", "0")
 	w.expect("SELECT DISTINCT day::VARCHAR, bucket, bad_lines FROM {logs} WHERE status IN ('failed', 'skipped')", "1970-01-01|0|NULL")
 	w.expectStages("cut|cut|2", "good|good|2")
-	want := map[sink.LogStatus]int{sink.LogOK: 1, sink.LogPartial: 1, sink.LogDuplicate: 1, sink.LogSkipped: 2, sink.LogFailed: 2}
+	want := map[table.LogStatus]int{table.LogOK: 1, table.LogPartial: 1, table.LogDuplicate: 1, table.LogSkipped: 2, table.LogFailed: 2}
 	if got.Listed != 7 || !reflect.DeepEqual(got.Statuses, want) || len(got.Failures) != 2 {
 		t.Errorf("summary: %+v", got.ScanSummary)
 	}
@@ -242,7 +243,7 @@ func TestTheWindowGoesByActivity(t *testing.T) {
 	}
 	w.put("untouched", synthetic{id: "untouched", day: 1, jobs: 1})
 	w.check(os.Chtimes(filepath.Join(w.src, "untouched"), time.Time{}, march(1)))
-	second := coordinator.Scan{Window: sink.Window{Since: app.Time(march(2).UnixMilli()), Until: app.Time(march(3).UnixMilli())}}
+	second := coordinator.Scan{Window: commit.Window{Since: app.Time(march(2).UnixMilli()), Until: app.Time(march(3).UnixMilli())}}
 
 	same(t, "opened", w.scan(second).opened, []string{"day1", "day2", "day3"})
 	w.expect(statuses, "day1|skipped", "day2|ok", "day3|skipped")

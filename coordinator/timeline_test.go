@@ -19,7 +19,8 @@ import (
 	"github.com/stagescan/stagescan/coordinator"
 	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
-	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/sink/dialect"
+	"github.com/stagescan/stagescan/sink/hudijoin"
 	"github.com/stagescan/stagescan/testkit/duck"
 	"github.com/stagescan/stagescan/testkit/fixture"
 	"github.com/stagescan/stagescan/testkit/scantest"
@@ -84,7 +85,7 @@ func (l *lake) urls(paths ...string) (urls []place.URL) {
 // scan reads logs and tables into the dataset named dest.
 func (l *lake) scan(dest string, logs []string, tables ...string) *coordinator.ScanSummary {
 	l.Helper()
-	return operate(l, (*coordinator.Local).Scan, coordinator.Scan{Dest: l.urls(dest)[0], Sources: l.urls(logs...), Timelines: coordinator.Timelines{Tables: l.urls(tables...)}})
+	return operate(l, (*coordinator.Local).Scan, coordinator.Scan{Dest: l.urls(dest)[0], Sources: l.urls(logs...), Timelines: hudijoin.Selection{Tables: l.urls(tables...)}})
 }
 
 func (l *lake) lines(dest, columns, table string) []string {
@@ -153,7 +154,7 @@ func TestTimelineAndLogMayArriveInAnyOrder(t *testing.T) {
 	l.expect("table-first", "DISTINCT instant, app_id", "hudi_commit_stages", writers...)
 
 	// The views find each byte again, in a stage and in a span.
-	script, err := scantest.Open(t, l.path("table-first")).DuckDB(t.Context(), sink.DuckDBOptions{})
+	script, err := scantest.Open(t, l.path("table-first")).DuckDB(t.Context(), dialect.DuckDBOptions{})
 	l.check(err)
 	l.db.Exec(script...)
 	total := l.db.One("SELECT sum(total_write_bytes) FROM hudi_commits")
@@ -310,7 +311,7 @@ func TestAPoisonousTimelineFailsAlone(t *testing.T) {
 			return strings.Contains(call.URL.Path, "/poison/") && strings.HasSuffix(call.Key, ".commit")
 		})
 		local := scantest.Start(t, openerWith(spy))
-		_, err := local.Scan(ctx, coordinator.Scan{Dest: l.urls("out")[0], Timelines: coordinator.Timelines{Tables: l.urls("poison", "good")}})
+		_, err := local.Scan(ctx, coordinator.Scan{Dest: l.urls("out")[0], Timelines: hudijoin.Selection{Tables: l.urls("poison", "good")}})
 		local.Close()
 		if err == nil {
 			break
@@ -321,7 +322,7 @@ func TestAPoisonousTimelineFailsAlone(t *testing.T) {
 	}
 	l.expect("out", "parse_filename(table_path), status, reason LIKE '3 workers died%'", "hudi_tables", "good|ok|NULL", "poison|failed|true")
 
-	operate(l, (*coordinator.Local).Scan, coordinator.Scan{Dest: l.urls("out")[0], RetryFailed: true, Timelines: coordinator.Timelines{Tables: l.urls("poison")}})
+	operate(l, (*coordinator.Local).Scan, coordinator.Scan{Dest: l.urls("out")[0], RetryFailed: true, Timelines: hudijoin.Selection{Tables: l.urls("poison")}})
 	l.expect("out", "status, instant_count", "hudi_tables", "ok|2", "ok|2")
 }
 
@@ -362,7 +363,7 @@ func TestDiscoveryStaysWithinItsPrefixes(t *testing.T) {
 	}
 	l.write("logs/app", strings.NewReplacer(moves...).Replace(string(text)))
 
-	summary := operate(l, (*coordinator.Local).Scan, coordinator.Scan{Dest: l.urls("out")[0], Sources: l.urls("logs"), Timelines: coordinator.Timelines{Discover: l.urls("lake")}})
+	summary := operate(l, (*coordinator.Local).Scan, coordinator.Scan{Dest: l.urls("out")[0], Sources: l.urls("logs"), Timelines: hudijoin.Selection{Discover: l.urls("lake")}})
 	if got := summary.Timelines; got.Tables != 1 || len(got.Skipped) != 2 || got.Failures != nil {
 		t.Errorf("summary %+v", got)
 	}
@@ -398,7 +399,7 @@ func TestTimelinesSurviveACrash(t *testing.T) {
 			return storetest.Fault{}
 		}}
 		local := scantest.Start(t, openerWith(spy))
-		_, err := local.Scan(ctx, coordinator.Scan{Dest: l.urls(dest)[0], Timelines: coordinator.Timelines{Tables: l.urls("a", "b")}})
+		_, err := local.Scan(ctx, coordinator.Scan{Dest: l.urls(dest)[0], Timelines: hudijoin.Selection{Tables: l.urls("a", "b")}})
 		local.Close()
 		crash()
 		crashed = err != nil

@@ -1,18 +1,16 @@
 package sink
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"slices"
 	"sync"
 
 	"github.com/stagescan/stagescan/analyzer/app"
-	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/sink/internal/columnar"
+	"github.com/stagescan/stagescan/sink/manifest"
+	"github.com/stagescan/stagescan/sink/table"
 )
 
 // Into maps column names to the variables that receive a row's values. Each is
@@ -39,115 +37,62 @@ type Selection struct {
 	ActiveSince app.Time
 }
 
-// ErrOverlap reports that a run changed the tables while they were being read.
-var ErrOverlap = errors.New("a run changed the tables meanwhile, so the result may be wrong")
-
-// Consistently calls read, and makes sure that no merge overlapped it. It fails
-// with [ErrMerging] if one is under way, and with [ErrOverlap] if one has begun since.
-func (d *Dataset) Consistently(ctx context.Context, read func() error) error {
-	before, err := d.Generation(ctx)
-	if err != nil {
-		return err
-	}
-	// An overlap explains a failed read, so it is checked for even then.
-	readErr := read()
-	after, err := d.Generation(ctx)
-	if errors.Is(err, ErrMerging) || (err == nil && after != before) {
-		return ErrOverlap
-	}
-	if readErr != nil {
-		return readErr
-	}
-	return err
-}
+// filesAhead is how many files are opened before their turn, since each takes a round trip to an object store.
+const filesAhead = 8
 
 // Read sets the variables of into to each selected row's values in turn and
 // calls each, until that returns an error. It decodes only those columns, and
-// goes through the partitions in order. See also [Dataset.Consistently].
-func (d *Dataset) Read(ctx context.Context, selection Selection, into Into, each func() error) error {
-	scan, err := newTableScan(selection, into)
+// goes through the partitions in order.
+func (v *View) Read(ctx context.Context, selection Selection, into Into, each func() error) error {
+	schema := table.Named(selection.Table)
+	if schema == nil {
+		return fmt.Errorf("no table is named %q", selection.Table)
+	}
+	scan, err := newTableScan(schema, selection, into)
 	if err != nil {
 		return err
 	}
-	files, err := d.files(ctx, selection.Table)
-	if err != nil {
-		return err
-	}
-	files = slices.DeleteFunc(files, func(f tableFile) bool { return !d.mayHold(f.Partition, selection) })
+	files := v.filesOf(schema, selection)
 
-	// Files are opened ahead, since each takes a round trip to an object store.
 	ctx, cancel := context.WithCancel(ctx)
-	var opening sync.WaitGroup
-	defer opening.Wait()
-	defer cancel()
-	opened := make([]func() (*columnar.File, error), len(files))
-	for i, next := 0, 0; i < len(files); i++ {
-		for ; next < min(len(files), i+filesAhead); next++ {
-			key, size := files[next].file(selection.Table), files[next].Size
-			open := sync.OnceValues(func() (*columnar.File, error) { return d.openForReading(ctx, key, size) })
-			opening.Go(func() { _, _ = open() })
-			opened[next] = open
+	var ahead []func() (*manifest.OpenedFile, error)
+	defer func() {
+		cancel()
+		for _, open := range ahead {
+			if file, err := open(); err == nil {
+				file.Close()
+			}
 		}
-		f, err := opened[i]()
-		opened[i] = nil
-		if err == nil {
-			err = errors.Join(scan.file(f, files[i].Partition, each), ctx.Err())
+	}()
+	for i, f := range files {
+		for _, next := range files[i+len(ahead) : min(len(files), i+filesAhead)] {
+			open := sync.OnceValues(func() (*manifest.OpenedFile, error) { return v.state.OpenColumns(ctx, next) })
+			go func() { _, _ = open() }()
+			ahead = append(ahead, open)
 		}
-		if err != nil {
-			return d.fileError(selection.Table, files[i].Partition, err)
+		file, err := ahead[0]()
+		if ahead = ahead[1:]; err != nil {
+			return err
+		}
+		err = errors.Join(scan.file(file.File, f.Partition, each), ctx.Err())
+		if file.Close(); err != nil {
+			return v.state.FileError(f, err)
 		}
 	}
 	return nil
 }
 
-func (d *Dataset) mayHold(p Partition, s Selection) bool {
-	if s.AppID != "" && bucketedByApp(s.Table) && !d.Rebucketing() && p != partitionOf(p.Day, s.AppID, d.Buckets()) {
-		return false
+// filesOf lists the files that may hold selected rows.
+func (v *View) filesOf(schema *columnar.Schema, s Selection) (files []manifest.File) {
+	oneBucket := s.AppID != "" && table.Owner(schema) == table.OwnedByLog
+	for _, f := range v.state.Files(schema.Name) {
+		inDays := f.Day >= s.FromDay && (s.ToDay == "" || f.Day <= s.ToDay)
+		inBucket := !oneBucket || f.Partition == table.PartitionOf(f.Day, s.AppID, v.state.Buckets())
+		if !f.Empty() && inDays && inBucket && (s.Partitions == nil || s.Partitions(f.Partition)) {
+			files = append(files, f)
+		}
 	}
-	return p.Day >= s.FromDay && (s.ToDay == "" || p.Day <= s.ToDay) && (s.Partitions == nil || s.Partitions(p))
-}
-
-const (
-	filesAhead      = 8
-	columnsAtOnce   = 8
-	wholeFileBytes  = 1 << 20 // below this, one request beats several smaller ones
-	footerHintBytes = 128 << 10
-)
-
-// openForReading fetches a small file whole. Of a larger one it fetches the end,
-// which holds the footer, and later only the columns asked for, of that same version.
-func (d *Dataset) openForReading(ctx context.Context, key string, listedSize int64) (*columnar.File, error) {
-	var offset int64
-	if listedSize > wholeFileBytes {
-		offset = listedSize - footerHintBytes
-	}
-	r, err := d.store.Open(ctx, key, store.ReadOptions{Offset: offset})
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = r.Close() }()
-	tail := bytes.NewBuffer(make([]byte, 0, listedSize-offset+bytes.MinRead))
-	if _, err := tail.ReadFrom(r); err != nil {
-		return nil, err
-	}
-	f, err := columnar.Open(&tailCache{store.ReaderAt(ctx, d.store, r.Object), bytes.NewReader(tail.Bytes()), offset}, r.Size)
-	if err == nil && offset > 0 {
-		f.Concurrency = columnsAtOnce
-	}
-	return f, err
-}
-
-// tailCache answers reads at or after an offset from memory.
-type tailCache struct {
-	file, tail io.ReaderAt
-	offset     int64
-}
-
-func (c *tailCache) ReadAt(p []byte, offset int64) (int, error) {
-	if offset >= c.offset {
-		return c.tail.ReadAt(p, offset-c.offset)
-	}
-	return c.file.ReadAt(p, offset)
+	return files
 }
 
 // tableScan applies a selection to the rows of one file after another.
@@ -159,11 +104,7 @@ type tableScan struct {
 	lastEventAt *app.Time
 }
 
-func newTableScan(selection Selection, into Into) (*tableScan, error) {
-	schema := schemaNamed(selection.Table)
-	if schema == nil {
-		return nil, fmt.Errorf("no table is named %q", selection.Table)
-	}
+func newTableScan(schema *columnar.Schema, selection Selection, into Into) (*tableScan, error) {
 	s := &tableScan{Selection: selection, into: columnar.Into{}}
 	maps.Copy(s.into, into)
 	errs := []error{share(s.into, "day", &s.day), share(s.into, "bucket", &s.bucket)}
@@ -206,19 +147,4 @@ func (s *tableScan) file(f *columnar.File, p Partition, each func() error) error
 		*s.day, *s.bucket = p.Day, p.Bucket
 		return each()
 	})
-}
-
-func schemaNamed(table string) *columnar.Schema {
-	for _, s := range schemas() {
-		if s.Name == table {
-			return s
-		}
-	}
-	return nil
-}
-
-// bucketedByApp reports whether a table's bucket is the hash of its app_id.
-// Tables that come from timelines hash the Hudi table's path instead.
-func bucketedByApp(table string) bool {
-	return table == logsTable.Name || slices.ContainsFunc(appTables, func(t appTable) bool { return t.Name == table })
 }

@@ -9,7 +9,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/stagescan/stagescan/internal/queue"
-	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/sink/commit"
+	"github.com/stagescan/stagescan/sink/table"
 )
 
 // logsInFlight is how many of a batch's logs are under way at once. Only as many
@@ -23,7 +24,7 @@ const reportEvery = 200 * time.Millisecond
 type batch struct {
 	*Worker
 	assignment
-	stage *sink.Stage
+	draft *commit.Draft
 
 	mu         sync.Mutex
 	progress   queue.Report
@@ -32,128 +33,123 @@ type batch struct {
 
 // readBatch stages the rows of a task's logs.
 func (w *Worker) readBatch(ctx context.Context, a assignment) error {
-	if err := a.run.CanStage(); err != nil {
+	if err := a.run.CanDraft(); err != nil {
 		return err
 	}
-	jobs, err := a.run.Jobs(ctx, a.task)
+	orders, err := a.run.Orders(ctx, a.task)
 	if err != nil {
 		return err
 	}
-	for _, job := range jobs {
-		if job.Log != nil {
-			if err := job.Log.Within(w.config.Sources); err != nil {
+	for _, order := range orders {
+		if order.Log != nil {
+			if err := order.Log.Within(w.config.Sources); err != nil {
 				return err
 			}
 		}
 	}
 	return w.try(ctx, a, func(died error) error {
-		b := &batch{Worker: w, assignment: a, stage: a.run.NewStage(), reportedAt: time.Now()}
-		defer b.stage.Close()
+		b := &batch{Worker: w, assignment: a, draft: a.run.NewDraft(), reportedAt: time.Now()}
+		defer b.draft.Close()
 		if died == nil {
-			return b.each(ctx, jobs, b.do)
+			return b.each(ctx, orders, b.do)
 		}
-		return b.each(ctx, jobs, func(_ context.Context, job sink.Job, previous *sink.LogRow) error {
-			return b.giveUp(job, previous, died)
+		return b.each(ctx, orders, func(_ context.Context, order commit.Order, previous *table.LogRow) error {
+			return b.giveUp(order, previous, died)
 		})
 	})
 }
 
 // try counts a try of a batch and calls do, with a reason to give up if the tries are used up.
 //
-// A try that was begun and never ended means that a worker died, perhaps of one
+// A try that was never ended, and that nobody is at, means that a worker died, perhaps of one
 // of these logs or tables. Such a batch is split until that one is alone, and it
 // is then tried with nothing else running, so that no other takes the blame.
 func (w *Worker) try(ctx context.Context, a assignment, do func(died error) error) error {
-	tries, err := a.run.Tries(ctx, a.task)
+	deaths, err := a.run.Deaths(ctx, a.task)
 	if err != nil {
 		return err
 	}
-	if tries > 0 && a.task.Logs() > 1 {
+	if deaths > 0 && a.task.Logs() > 1 {
 		a.logger.Info("splitting a batch that was begun before", "logs", a.task.Logs())
-		return a.run.Record(ctx, a.task, sink.Result{Split: true})
+		return a.run.Record(ctx, a.task, commit.Result{Split: true})
 	}
-	if tries >= a.run.MaxTries {
-		return do(fmt.Errorf("%d workers died or stalled while reading it; it may need more memory", tries))
+	if deaths >= a.run.MaxTries {
+		return do(fmt.Errorf("%d workers died or stalled while reading it; it may need more memory", deaths))
 	}
 	share := 1
-	if tries > 0 {
+	if deaths > 0 {
 		share = w.config.Slots
 	}
 	return holding(ctx, w.tasks, share, func() error {
-		err := a.run.SetTries(ctx, a.task, tries+1)
-		if err == nil {
-			err = do(nil)
-		}
+		end, err := a.run.BeginTry(ctx, a.task, deaths)
 		if err != nil {
-			// We live to tell, so the logs are not to blame. If this fails too, they lose a try.
-			undo, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-			defer cancel()
-			_ = a.run.SetTries(undo, a.task, tries)
+			return err
 		}
-		return err
+		defer end() // whatever happens, we live to tell, so the logs are not to blame
+		return do(nil)
 	})
 }
 
-// each calls do with every job and its log's present row, and commits the stage.
-func (b *batch) each(ctx context.Context, jobs []sink.Job, do func(context.Context, sink.Job, *sink.LogRow) error) error {
-	held, err := b.run.Dataset().HeldRows(ctx, jobs)
+// each calls do with every order and its log's present row, and submits the draft.
+func (b *batch) each(ctx context.Context, orders []commit.Order, do func(context.Context, commit.Order, *table.LogRow) error) error {
+	held, err := b.run.HeldRows(ctx, orders)
 	if err != nil {
 		return err
 	}
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(max(logsInFlight, b.config.Slots))
-	for _, job := range jobs {
+	for _, order := range orders {
 		group.Go(func() error {
 			if err := groupCtx.Err(); err != nil {
 				return err
 			}
-			defer b.advance(job)
-			return do(groupCtx, job, held[job.URL()])
+			defer b.advance(order)
+			return do(groupCtx, order, held[order.URL()])
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return b.stage.Commit(ctx, b.task)
+	return b.draft.Submit(ctx, b.task)
 }
 
-func (b *batch) do(ctx context.Context, job sink.Job, previous *sink.LogRow) error {
-	if job.Log == nil {
-		return b.restore(ctx, previous)
+func (b *batch) do(ctx context.Context, order commit.Order, previous *table.LogRow) error {
+	if order.Log == nil {
+		return b.recompute(ctx, previous)
 	}
 	// A rolling log resumes from its snapshot, which also holds what compaction has since removed.
 	stored, err := b.loadSnapshot(ctx, previous)
 	if err != nil {
 		return err
 	}
-	return b.read(ctx, job, previous, stored)
+	return b.read(ctx, order, previous, stored)
 }
 
-// giveUp records that a job cannot be done.
-func (b *batch) giveUp(job sink.Job, previous *sink.LogRow, cause error) error {
-	if job.Log == nil {
-		return b.failRestore(previous, cause)
+// giveUp records that an order cannot be done.
+func (b *batch) giveUp(order commit.Order, previous *table.LogRow, cause error) error {
+	if order.Log == nil {
+		return b.failRecompute(previous, cause)
 	}
-	return b.fail(listedRow(job), previous, cause)
+	return b.fail(listedRow(order), previous, cause)
 }
 
 // count adds to the task's totals and to the worker's.
-func (b *batch) count(totals sink.Totals) {
-	b.stage.Count(totals)
+func (b *batch) count(totals commit.Totals) {
+	b.draft.Count(totals)
 	b.Stats.LogsRead.Add(int64(totals.Read))
-	b.Stats.LogsRestored.Add(int64(totals.Restored))
+	b.Stats.LogsRecomputed.Add(int64(totals.Recomputed))
 	b.Stats.LogsFailed.Add(int64(totals.Failed))
 	b.Stats.StoredBytes.Add(totals.StoredBytes)
 	b.Stats.DecodedBytes.Add(totals.DecodedBytes)
 }
 
-func (b *batch) advance(job sink.Job) {
+func (b *batch) advance(order commit.Order) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.progress.State = queue.Working
 	b.progress.Logs++
-	if job.Log != nil {
-		b.progress.Bytes += job.Log.Size()
+	if order.Log != nil {
+		b.progress.Bytes += order.Log.Size()
 	}
 	if time.Since(b.reportedAt) >= reportEvery {
 		b.reportedAt = time.Now()

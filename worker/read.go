@@ -13,7 +13,8 @@ import (
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/internal/safetext"
 	"github.com/stagescan/stagescan/internal/store"
-	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/sink/commit"
+	"github.com/stagescan/stagescan/sink/table"
 )
 
 const (
@@ -29,63 +30,92 @@ type stagingError struct{ error }
 
 func (e stagingError) Unwrap() error { return e.error }
 
-// listedRow returns the row of a job's log, as far as the listing tells it.
-func listedRow(job sink.Job) sink.LogRow {
-	log := job.Log
-	return sink.LogRow{
+// listedRow returns the row of an order's log, as far as the listing tells it.
+func listedRow(order commit.Order) table.LogRow {
+	log := order.Log
+	return table.LogRow{
 		Log: log.URL, InProgress: log.InProgress, StoredBytes: log.Size(), Files: len(log.Parts),
-		PackLogs:   app.Opt[int]{V: job.PackLogs, Valid: job.PackLogs > 0},
+		PackLogs:   app.Opt[int]{V: order.PackLogs, Valid: order.PackLogs > 0},
 		ModifiedAt: app.Time(log.ModTime().UnixMilli()), Fingerprint: log.Fingerprint(),
 	}
 }
 
+// reading is one log on its way to being staged.
+type reading struct {
+	commit.Order
+	previous *table.LogRow
+	// resume is the snapshot from which a rolling log goes on, if any.
+	resume *analyzer.Snapshot
+	// accept, if set, may refuse what was read before anything of it is staged.
+	accept func(*analyzer.Snapshot) error
+	// keepSnapshot says whether the log is to have a snapshot.
+	keepSnapshot bool
+}
+
 // read stages what comes of a log. Whatever is wrong with the log goes into its
 // row; an error is the task's.
-func (b *batch) read(ctx context.Context, job sink.Job, previous *sink.LogRow, stored storedSnapshot) error {
-	change := sink.Change{Row: listedRow(job), Previous: previous, KeepSnapshot: stored.spare}
+func (b *batch) read(ctx context.Context, order commit.Order, previous *table.LogRow, resume *analyzer.Snapshot) error {
+	err := b.replay(ctx, reading{Order: order, previous: previous, resume: resume, keepSnapshot: !b.run.NoSnapshots})
+	if err == nil || failsTask(ctx, err) {
+		return err
+	}
+	row := listedRow(order)
+	if errors.Is(err, analyzer.ErrNotEventLog) {
+		row.Status, row.Reason = table.LogSkipped, reason(order.URL(), err)
+		return b.draft.Clear(commit.Change{Row: row, Previous: previous})
+	}
+	if !isPermanent(err) {
+		row.Fingerprint = "" // says nothing of the log, so the next scan tries again
+	}
+	return b.fail(row, previous, err)
+}
+
+func failsTask(ctx context.Context, err error) bool {
+	_, ours := errors.AsType[stagingError](err)
+	return ours || ctx.Err() != nil
+}
+
+// replay reads a log, and stages its rows and snapshot. If it fails and that is
+// the log's fault, nothing is staged.
+func (b *batch) replay(ctx context.Context, r reading) error {
 	var snapshot snapshotFile
 	var err error
 	for attempt := 1; ; attempt++ {
-		err = b.sources.Read(ctx, *job.Log, func(log analyzer.Log) (err error) {
-			if stored.Snapshot == nil && job.Log.Size() <= prefetchBytes {
+		err = b.sources.Read(ctx, *r.Log, func(log analyzer.Log) (err error) {
+			if r.resume == nil && r.Log.Size() <= prefetchBytes {
 				if log, err = prefetch(ctx, log); err != nil {
 					return err
 				}
 			}
 			return b.withinBudget(ctx, func(limits analyzer.Limits) (err error) {
-				snapshot, err = b.analyze(ctx, log, stored.Snapshot, limits, change)
+				snapshot, err = b.analyze(ctx, log, r, limits)
 				return err
 			})
 		})
-		if _, ours := errors.AsType[stagingError](err); ours || ctx.Err() != nil {
+		if failsTask(ctx, err) {
 			return cmp.Or(ctx.Err(), err)
 		}
 		if err == nil || isPermanent(err) || attempt == readAttempts {
 			break
 		}
-		b.logger.Info("reading a log again", "log", job.URL(), "error", err)
+		b.logger.Info("reading a log again", "log", r.URL(), "error", err)
 		b.backOff(ctx, attempt)
 	}
 
-	b.count(sink.Totals{Read: 1, StoredBytes: job.Log.Size()})
-	switch {
-	case errors.Is(err, analyzer.ErrNotEventLog):
-		change.Row.Status, change.Row.Reason = sink.LogSkipped, reason(job.URL(), err)
-		return b.stage.Clear(change)
-	case err != nil:
-		if !isPermanent(err) {
-			change.Row.Fingerprint = "" // says nothing of the log, so the next scan tries again
-		}
-		return b.fail(change.Row, previous, err)
-	case snapshot.key == "":
-		return nil
+	b.count(commit.Totals{Read: 1, StoredBytes: r.Log.Size()})
+	if err != nil || snapshot.key == "" {
+		return err
 	}
-	return b.run.Dataset().WriteSnapshot(ctx, snapshot.key, snapshot.encoded, job.Log.Mode(), stored.Snapshot != nil)
+	replaces := r.previous != nil && r.previous.Snapshot != ""
+	if err := b.run.WriteSnapshot(ctx, snapshot.key, snapshot.encoded, r.Log.Mode(), replaces); err != nil {
+		return stagingError{err}
+	}
+	return nil
 }
 
 func isPermanent(err error) bool {
 	return errors.Is(err, analyzer.ErrNotEventLog) || errors.Is(err, analyzer.ErrUnreadable) ||
-		errors.Is(err, analyzer.ErrPanic) || store.IsPermanent(err)
+		errors.Is(err, analyzer.ErrPanic) || errors.Is(err, errLessHistory) || store.IsPermanent(err)
 }
 
 // prefetch reads a small log into memory, so that waiting for storage holds no core.
@@ -137,16 +167,19 @@ type snapshotFile struct {
 }
 
 // analyze replays a log and stages its rows. It is all the work that needs a core.
-func (b *batch) analyze(ctx context.Context, log analyzer.Log, resume *analyzer.Snapshot, limits analyzer.Limits, change sink.Change) (snapshotFile, error) {
+func (b *batch) analyze(ctx context.Context, log analyzer.Log, r reading, limits analyzer.Limits) (snapshotFile, error) {
 	var file snapshotFile
-	snapshot, err := analyzer.Capture(ctx, log, resume, limits)
+	snapshot, err := analyzer.Capture(ctx, log, r.resume, limits)
+	if err == nil && r.accept != nil {
+		err = r.accept(snapshot)
+	}
 	if err != nil {
 		return file, err
 	}
 	// A log that the dataset already counts stays current, whatever the window.
-	known := change.Previous != nil && (change.Previous.HasRows || change.Previous.DuplicateOf != "")
+	known := r.previous != nil && (r.previous.HasRows || r.previous.DuplicateOf != "")
 	wanted := known || b.run.Window.Contains(snapshot.App.LastEventAt)
-	if wanted && !b.run.NoSnapshots {
+	if wanted && r.keepSnapshot {
 		file.encoded = snapshot.Encode()
 		file.key = b.run.SnapshotKey(log.URL, file.encoded)
 	}
@@ -155,31 +188,33 @@ func (b *batch) analyze(ctx context.Context, log analyzer.Log, resume *analyzer.
 		return file, errors.Join(err, analyzer.ErrUnreadable)
 	}
 
+	change := commit.Change{Row: listedRow(r.Order), Previous: r.previous}
+	change.Row.Replay = snapshot.Replay
 	if wanted {
 		change.Row.Snapshot = file.key
 		change.Row.Status, change.Row.Reason = statusOf(snapshot.App)
-		err = b.stage.Replace(change, analysis)
+		err = b.draft.Replace(change, analysis)
 	} else {
-		b.stage.Describe(&change.Row, analysis)
-		change.Row.Status, change.Row.Reason, change.Row.OutsideWindow = sink.LogSkipped, "last active outside --since and --until", true
-		err = b.stage.Clear(change)
+		b.draft.Describe(&change.Row, analysis)
+		change.Row.Status, change.Row.Reason, change.Row.OutsideWindow = table.LogSkipped, "last active outside --since and --until", true
+		err = b.draft.Clear(change)
 	}
 	if err != nil && !errors.Is(err, analyzer.ErrPanic) {
 		return file, stagingError{err}
 	}
-	b.count(sink.Totals{DecodedBytes: snapshot.App.Reading.DecodedBytes})
+	b.count(commit.Totals{DecodedBytes: snapshot.App.Reading.DecodedBytes})
 	return file, err
 }
 
-func statusOf(a *app.Application) (sink.LogStatus, string) {
+func statusOf(a *app.Application) (table.LogStatus, string) {
 	if a.Reading.Partial() {
-		return sink.LogPartial, safetext.Cut(strings.Join(a.Reading.Problems, "; "), maxReasonRunes)
+		return table.LogPartial, safetext.Cut(strings.Join(a.Reading.Problems, "; "), maxReasonRunes)
 	}
-	return sink.LogOK, ""
+	return table.LogOK, ""
 }
 
 // fail marks a log as failed. It keeps the rows and the snapshot that it had.
-func (b *batch) fail(listed sink.LogRow, previous *sink.LogRow, cause error) error {
+func (b *batch) fail(listed table.LogRow, previous *table.LogRow, cause error) error {
 	row := listed
 	if previous != nil {
 		row = *previous
@@ -187,14 +222,14 @@ func (b *batch) fail(listed sink.LogRow, previous *sink.LogRow, cause error) err
 		row.ModifiedAt, row.Fingerprint = listed.ModifiedAt, listed.Fingerprint
 		row.DuplicateOf, row.Pruned, row.OutsideWindow = "", false, false
 	}
-	row.Status, row.Reason = sink.LogFailed, reason(row.Log, cause)
+	row.Status, row.Reason = table.LogFailed, reason(row.Log, cause)
 	b.countFailure(row.Log, cause)
-	return b.stage.Keep(sink.Change{Row: row, Previous: previous})
+	return b.draft.Keep(commit.Change{Row: row, Previous: previous})
 }
 
 func (b *batch) countFailure(log string, cause error) {
 	b.logger.Info("log failed", "log", log, "error", cause)
-	b.count(sink.Totals{Failed: 1, Failures: []sink.Remark{{Log: log, Reason: reason(log, cause)}}})
+	b.count(commit.Totals{Failed: 1, Failures: []commit.Remark{{Log: log, Reason: reason(log, cause)}}})
 }
 
 // reason is an error as a row shows it: without the log's own name, or a panic's stack.

@@ -21,7 +21,9 @@ import (
 	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/queue"
 	"github.com/stagescan/stagescan/internal/store"
-	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/sink/commit"
+	"github.com/stagescan/stagescan/sink/iceberg"
+	"github.com/stagescan/stagescan/sink/manifest"
 	"github.com/stagescan/stagescan/worker/source"
 )
 
@@ -45,7 +47,7 @@ type Config struct {
 type Stats struct {
 	Busy                                 atomic.Int64 // tasks in hand
 	TasksDone, TasksFailed, TasksRefused atomic.Int64
-	LogsRead, LogsRestored, LogsFailed   atomic.Int64
+	LogsRead, LogsRecomputed, LogsFailed atomic.Int64
 	StoredBytes, DecodedBytes            atomic.Int64
 }
 
@@ -59,6 +61,8 @@ type Worker struct {
 	sources *source.Reader
 	// A task or log that must run alone takes all of its semaphore.
 	tasks, cores *semaphore.Weighted
+	// lastRun holds the manifests that its tasks have loaded, for the next task of that run.
+	lastRun atomic.Pointer[commit.Run]
 }
 
 // New returns a worker that reaches sources and datasets through opener.
@@ -158,7 +162,7 @@ var errOutOfReach = errors.New("this worker cannot see the run")
 
 // isRefusal reports whether another worker might do what this one could not.
 func isRefusal(err error) bool {
-	for _, refusal := range []error{store.ErrNotAllowed, errOutOfReach, sink.ErrOtherRelease, sink.ErrNewerFormat, queue.ErrNewerMessage} {
+	for _, refusal := range []error{store.ErrNotAllowed, errOutOfReach, commit.ErrOtherRelease, manifest.ErrNewerFormat, queue.ErrNewerMessage} {
 		if errors.Is(err, refusal) {
 			return true
 		}
@@ -169,16 +173,16 @@ func isRefusal(err error) bool {
 // assignment is a task with its run.
 type assignment struct {
 	item   queue.Item
-	run    *sink.Run
-	task   sink.Task
+	run    *commit.Run
+	task   commit.Task
 	logger *slog.Logger
 }
 
 // perform returns nil once the task needs no more work, whoever did it.
 func (w *Worker) perform(ctx context.Context, item queue.Item, logger *slog.Logger) error {
-	task, err := sink.ParseTask(item.Task)
+	task, err := commit.ParseTask(item.Task)
 	if err != nil {
-		return fmt.Errorf("%w: %w", sink.ErrOtherRelease, err)
+		return fmt.Errorf("%w: %w", commit.ErrOtherRelease, err)
 	}
 	run, err := w.openRun(ctx, item)
 	if err != nil || run.ID != item.RunID { // else the dataset was deleted and made again
@@ -200,7 +204,7 @@ func (w *Worker) perform(ctx context.Context, item queue.Item, logger *slog.Logg
 	return err
 }
 
-func (w *Worker) openRun(ctx context.Context, item queue.Item) (*sink.Run, error) {
+func (w *Worker) openRun(ctx context.Context, item queue.Item) (*commit.Run, error) {
 	var dest place.URL
 	if err := dest.UnmarshalText([]byte(item.Dataset)); err != nil {
 		return nil, fmt.Errorf("%w: %w", errOutOfReach, err)
@@ -212,11 +216,18 @@ func (w *Worker) openRun(ctx context.Context, item queue.Item) (*sink.Run, error
 	if err != nil {
 		return nil, err
 	}
-	run, err := sink.At(s).Run(ctx, item.Run)
+	run, err := commit.ReadRun(ctx, s, item.Run)
 	if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrDenied) {
 		return nil, fmt.Errorf("%w: %w", errOutOfReach, err)
 	}
-	return run, err
+	if err != nil {
+		return nil, err
+	}
+	if last := w.lastRun.Load(); last != nil && last.ID == run.ID && last.Store().URL() == dest {
+		return last, nil
+	}
+	w.lastRun.Store(run)
+	return run, nil
 }
 
 func (w *Worker) dispatch(ctx context.Context, a assignment) error {
@@ -224,16 +235,23 @@ func (w *Worker) dispatch(ctx context.Context, a assignment) error {
 		return err
 	}
 	switch a.task.Kind {
-	case sink.TaskRead:
+	case commit.TaskRead:
 		return w.readBatch(ctx, a)
-	case sink.TaskTimeline:
+	case commit.TaskTimeline:
 		return w.readTables(ctx, a)
-	case sink.TaskCarry:
+	case commit.TaskCarry:
 		return holding(ctx, w.tasks, 1, func() error { return a.run.Carry(ctx, a.task) })
-	case sink.TaskEvict, sink.TaskMerge:
+	case commit.TaskMerge:
 		return holding(ctx, w.tasks, 1, func() error { return a.run.Merge(ctx, a.task) })
+	case commit.TaskPublish:
+		return a.run.Publish(ctx, a.task)
+	case commit.TaskExport:
+		if err := iceberg.Export(ctx, a.run); err != nil {
+			return err
+		}
+		return a.run.Record(ctx, a.task, commit.Result{})
 	}
-	return fmt.Errorf("%w: it has tasks of kind %q", sink.ErrOtherRelease, a.task.Kind)
+	return fmt.Errorf("%w: it has tasks of kind %q", commit.ErrOtherRelease, a.task.Kind)
 }
 
 func holding(ctx context.Context, s *semaphore.Weighted, n int, do func() error) error {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/sink/table"
 	"github.com/stagescan/stagescan/testkit/fixture"
 	"github.com/stagescan/stagescan/testkit/scantest"
 )
@@ -94,12 +94,12 @@ func TestSnapshotsGiveTheOutputOfTheirLogs(t *testing.T) {
 		archive = append(archive, scratchCopy(t, dir))
 	}
 	dest := scantest.Scan(t, archive...)
-	var rows []sink.LogRow
-	if err := scantest.Open(t, dest).EachLog(t.Context(), func(row *sink.LogRow) { rows = append(rows, *row) }); err != nil || len(rows) < 14 {
+	var rows []table.LogRow
+	if err := scantest.Open(t, dest).EachLog(t.Context(), func(row *table.LogRow) { rows = append(rows, *row) }); err != nil || len(rows) < 14 {
 		t.Fatalf("%d logs: %v", len(rows), err)
 	}
 	// The JSON holds most of the model; a few runs stand for the other views.
-	slices.SortFunc(rows, func(a, b sink.LogRow) int { return strings.Compare(a.Log, b.Log) })
+	slices.SortFunc(rows, func(a, b table.LogRow) int { return strings.Compare(a.Log, b.Log) })
 	formats := func(i int) []string {
 		if i%8 == 7 {
 			return []string{"json", "table", "html"}

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stagescan/stagescan/internal/humanize"
+	"github.com/stagescan/stagescan/internal/when"
 )
 
 // choiceValue is a flag that takes one of a few words.
@@ -121,4 +122,24 @@ func (v sizeValue) Set(text string) error {
 	}
 	*v.bytes = int64(size)
 	return nil
+}
+
+// keepValue is an age such as 7d, which stays nil unless it is given.
+type keepValue struct{ age **time.Duration }
+
+func (v keepValue) Type() string { return "age" }
+
+func (v keepValue) String() string {
+	if *v.age == nil {
+		return ""
+	}
+	return (*v.age).String()
+}
+
+func (v keepValue) Set(text string) error {
+	age, err := when.Age(text)
+	if err == nil {
+		*v.age = &age
+	}
+	return err
 }

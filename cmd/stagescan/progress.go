@@ -15,7 +15,7 @@ import (
 	"github.com/stagescan/stagescan/coordinator"
 	"github.com/stagescan/stagescan/internal/humanize"
 	"github.com/stagescan/stagescan/internal/safetext"
-	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/sink/commit"
 )
 
 const (
@@ -93,11 +93,12 @@ func (d *progressDisplay) show(p coordinator.Progress, logger *slog.Logger) {
 }
 
 var phaseVerbs = map[string]string{
-	string(sink.TaskRead):     "Reading logs",
-	string(sink.TaskTimeline): "Reading Hudi timelines",
-	string(sink.TaskCarry):    "Sorting into buckets",
-	string(sink.TaskEvict):    "Moving rows",
-	string(sink.TaskMerge):    "Writing partitions",
+	string(commit.TaskRead):     "Reading logs",
+	string(commit.TaskTimeline): "Reading Hudi timelines",
+	string(commit.TaskCarry):    "Sorting into buckets",
+	string(commit.TaskMerge):    "Writing partitions",
+	string(commit.TaskPublish):  "Publishing files",
+	string(commit.TaskExport):   "Writing Iceberg metadata",
 }
 
 // progressLine describes a phase. Its rate counts from first, as a resumed run does not start at zero.

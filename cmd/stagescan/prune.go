@@ -10,6 +10,7 @@ import (
 	"github.com/stagescan/stagescan/coordinator"
 	"github.com/stagescan/stagescan/internal/humanize"
 	"github.com/stagescan/stagescan/internal/place"
+	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/internal/when"
 )
 
@@ -25,10 +26,12 @@ func newPruneCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "prune DEST --older-than AGE",
 		Short: "Remove the rows and snapshots of old applications",
-		Long: `Prune removes the rows and snapshots of applications whose last event is older
-than an age or a date, and any snapshots that no log refers to. A pruned log keeps
-its row in the logs table, so that it does not come back unless it changes.
-It never touches the logs themselves.
+		Long: `Prune removes the applications whose last event is older than an age or a date.
+A pruned log keeps its row in the logs table, so that it does not come back unless
+it changes. Prune never touches the logs themselves.
+
+For seven days, or as long as --keep says, 'stagescan restore DEST' undoes a prune.
+After that, a later run deletes the files and snapshots.
 
 It can be stopped at any point. With --nats, that cluster's workers do the work.`,
 		Example: `  stagescan prune out --older-than 400d --dry-run
@@ -53,12 +56,12 @@ func (c *pruneCommand) run(cmd *cobra.Command, rawDest string) error {
 	if err != nil {
 		return badInput(fmt.Errorf("--older-than: %w", err))
 	}
-	if c.dryRun {
-		return c.rehearse(cmd, rawDest, before)
-	}
 	dest, err := place.Parse(rawDest)
 	if err != nil {
 		return badInput(err)
+	}
+	if c.dryRun {
+		return c.rehearse(cmd, dest, before)
 	}
 	var summary *coordinator.PruneSummary
 	_, err = c.engine.run(cmd, func(coordinator *coordinator.Coordinator) (err error) {
@@ -75,42 +78,36 @@ func (c *pruneCommand) run(cmd *cobra.Command, rawDest string) error {
 		if totals.PrunedInstants > 0 {
 			p.line("Pruned %s of Hudi tables.", humanize.Plural(totals.PrunedInstants, "instant"))
 		}
+		if totals.Pruned+totals.PrunedInstants > 0 {
+			p.line("To undo this within %s: stagescan restore %s --run %d",
+				keepInWords(summary.KeepMillis), shellWord(typedURL(dest)), summary.Runs[len(summary.Runs)-1].Undo)
+		}
 	})
 }
 
-func (c *pruneCommand) rehearse(cmd *cobra.Command, dest string, before time.Time) error {
-	dataset, err := openDataset(cmd.Context(), dest)
+func (c *pruneCommand) rehearse(cmd *cobra.Command, dest place.URL, before time.Time) error {
+	opener := new(store.Opener)
+	defer func() { _ = opener.Close() }() // it only read
+	result, err := coordinator.New(nil, opener, c.engine.coordinator).RehearsePrune(cmd.Context(), dest, app.Time(before.UnixMilli()))
 	if err != nil {
-		return err
-	}
-	expired, err := dataset.Expired(cmd.Context(), app.Time(before.UnixMilli()))
-	if err != nil {
-		return err
-	}
-	orphans, err := dataset.Orphans(cmd.Context())
-	if err != nil {
-		return err
-	}
-	tables, err := dataset.ExpiringTables(cmd.Context(), app.Time(before.UnixMilli()))
-	if err != nil {
-		return err
-	}
-	result := struct {
-		Logs       []string `json:"logs"`
-		Orphans    int      `json:"orphans"`
-		HudiTables []string `json:"hudi_tables,omitempty"`
-	}{make([]string, len(expired)), len(orphans), tables}
-	for i, expiry := range expired {
-		result.Logs[i] = expiry.Log
+		return datasetError(err)
 	}
 	return printAs(cmd, c.format, result, func(p *linePrinter) {
 		for _, log := range result.Logs {
 			p.line("%s", log)
 		}
-		for _, table := range tables {
+		for _, table := range result.HudiTables {
 			p.line("%s (its older commits)", table)
 		}
 		p.line("Would prune %s last active before %s, and %s. Nothing was written.",
-			humanize.Plural(len(expired), "log"), formatRunTime(before), humanize.Plural(len(orphans), "orphaned snapshot"))
+			humanize.Plural(len(result.Logs), "log"), formatRunTime(before), humanize.Plural(result.Orphans, "orphaned snapshot"))
 	})
+}
+
+// keepInWords says how long superseded files stay, in days where that is exact.
+func keepInWords(millis int64) string {
+	if day := (24 * time.Hour).Milliseconds(); millis > 0 && millis%day == 0 {
+		return humanize.Plural(millis/day, "day")
+	}
+	return humanize.Millis(millis)
 }

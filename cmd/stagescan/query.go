@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -9,8 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/internal/usertext"
 	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/sink/dialect"
 )
 
 // queryFormats maps each format to the commands that select it in DuckDB's shell.
@@ -23,7 +27,6 @@ var queryFormats = map[string]string{
 type queryFlags struct {
 	format           *choiceValue
 	duckDB, location string
-	unchecked        bool
 }
 
 func newQueryCommand() *cobra.Command {
@@ -34,8 +37,7 @@ func newQueryCommand() *cobra.Command {
 		Long: `Run SQL in the duckdb on PATH, with the views and macros of 'stagescan sql' loaded.
 With - for SQL, the statements come from standard input.
 
-A query that overlaps a merge can give wrong rows. So this command does not start
-during a merge, and exits with 1 if one began before the query ended.`,
+The query sees one whole run, whatever scans do meanwhile.`,
 		Example: `  stagescan query out "SELECT app_name, idle_core_ms FROM apps ORDER BY 2 DESC LIMIT 10"
   stagescan query out "FROM stagescan_app('stages', 'application_1700000000000_0042')" --format csv
   stagescan query out - < question.sql`,
@@ -46,7 +48,8 @@ during a merge, and exits with 1 if one began before the query ended.`,
 	flags := cmd.Flags()
 	flags.StringVar(&f.duckDB, "duckdb", "duckdb", "the DuckDB `program`")
 	flags.StringVar(&f.location, "location", "", "the `URL` at which DuckDB finds the dataset, with secrets of your own")
-	flags.BoolVar(&f.unchecked, "unchecked", false, "run even during a merge")
+	flags.Bool("unchecked", true, "run even during a merge, as every query does")
+	_ = flags.MarkHidden("unchecked") // the flag exists
 	return cmd
 }
 
@@ -56,38 +59,47 @@ func runQuery(cmd *cobra.Command, dest, sql string, f queryFlags) error {
 	if err != nil {
 		return badInput(err)
 	}
-	dataset, err := openDataset(ctx, dest)
+	view, err := openDataset(ctx, dest)
 	if err != nil {
 		return err
 	}
+	// Format 1 is read in place, so its answer counts only if no run has committed meanwhile.
+	for view.Manifest().Format == 1 {
+		var stdout, stderr store.Spool
+		queryErr := f.query(ctx, view, sql, &stdout, &stderr)
+		after, err := openDataset(ctx, dest)
+		counts := err == nil && after.Run() == view.Run()
+		if counts {
+			_, outErr := io.Copy(cmd.OutOrStdout(), stdout.Reader())
+			_, _ = io.Copy(cmd.ErrOrStderr(), stderr.Reader())
+			err = cmp.Or(queryErr, outErr)
+		}
+		if err := errors.Join(err, stdout.Close(), stderr.Close()); err != nil || counts {
+			return err
+		}
+		view = after
+	}
+	return f.query(ctx, view, sql, cmd.OutOrStdout(), cmd.ErrOrStderr())
+}
+
+func (f queryFlags) query(ctx context.Context, view *sink.View, sql string, stdout, stderr io.Writer) error {
 	program, err := exec.LookPath(f.duckDB)
 	if err != nil {
 		return fmt.Errorf("DuckDB is needed: install it from https://duckdb.org, or name it with --duckdb: %w", err)
 	}
-	script, err := dataset.DuckDB(ctx, sink.DuckDBOptions{Location: f.location})
+	script, err := dialect.DuckDB(view.Manifest(), dialect.DuckDBOptions{Location: f.location})
 	if err != nil {
 		return err
 	}
-
-	query := func() error {
-		shell := exec.CommandContext(ctx, program, "-batch", "-bail")
-		// The script's own results are thrown away. The last semicolon has its
-		// own line, in case the SQL ends in a comment.
-		shell.Stdin = strings.NewReader(".mode trash\n" + script.String() + queryFormats[f.format.chosen] + "\n" + sql + "\n;\n")
-		shell.Stdout, shell.Stderr = cmd.OutOrStdout(), cmd.ErrOrStderr()
-		if err := shell.Run(); err != nil {
-			return fmt.Errorf("the query failed in DuckDB: %w", err)
-		}
-		return nil
+	shell := exec.CommandContext(ctx, program, "-batch", "-bail")
+	// The script's own results are thrown away. The last semicolon has its
+	// own line, in case the SQL ends in a comment.
+	shell.Stdin = strings.NewReader(".mode trash\n" + script.String() + queryFormats[f.format.chosen] + "\n" + sql + "\n;\n")
+	shell.Stdout, shell.Stderr = stdout, stderr
+	if err := shell.Run(); err != nil {
+		return fmt.Errorf("the query failed in DuckDB: %w", err)
 	}
-	if f.unchecked {
-		return query()
-	}
-	err = dataset.Consistently(ctx, query)
-	if errors.Is(err, sink.ErrMerging) {
-		return fmt.Errorf("%w; 'stagescan status' shows it, and --unchecked queries all the same", err)
-	}
-	return err
+	return nil
 }
 
 // readSQL takes the argument, or for "-" the input.

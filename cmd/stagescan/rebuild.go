@@ -6,7 +6,7 @@ import (
 	"github.com/stagescan/stagescan/coordinator"
 	"github.com/stagescan/stagescan/internal/humanize"
 	"github.com/stagescan/stagescan/internal/place"
-	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/sink/commit"
 )
 
 type rebuildCommand struct {
@@ -22,9 +22,9 @@ func newRebuildCommand() *cobra.Command {
 		Use:   "rebuild DEST",
 		Short: "Recompute the tables from snapshots, or change the number of buckets",
 		Long: `Rebuild applies this release's rules to every application in DEST. It works from
-snapshots, and reads a log only where its snapshot is missing. Rows whose log
-and snapshot are both gone stay as they are. Settings that are not given are
-those of the dataset's last run.
+snapshots, and reads a log again only where its snapshot is missing or came from
+an older replay. It never trades an application's rows for fewer. Settings that
+are not given are those that the dataset remembers.
 
 With --buckets it moves rows into that many buckets and reads no log.
 
@@ -64,7 +64,7 @@ func (c *rebuildCommand) run(cmd *cobra.Command, dest string) (err error) {
 	}
 	failed := 0
 	for _, run := range result.Runs {
-		if run.Kind == sink.KindRebuild {
+		if run.Kind == commit.KindRebuild {
 			failed = run.Totals.Failed // the last rebuild has tried all that earlier ones did
 		}
 	}
@@ -79,11 +79,11 @@ func printRebuild(p *linePrinter, runs []coordinator.Finished) {
 	for _, run := range runs {
 		switch t := run.Totals; {
 		case run.Abandoned:
-		case run.Kind == sink.KindRebucket:
+		case run.Kind == commit.KindRebucket:
 			p.line("Moved the rows of %s to other buckets.", humanize.Plural(t.Carried, "log"))
-		case run.Kind == sink.KindRebuild:
+		case run.Kind == commit.KindRebuild:
 			p.line("Rebuilt %s from snapshots and %s from the archive; carried over %s.",
-				humanize.Plural(t.Restored, "log"), humanize.Count(t.Read), humanize.Count(t.Carried))
+				humanize.Plural(t.Recomputed, "log"), humanize.Count(t.Read), humanize.Count(t.Carried))
 		}
 	}
 	p.remarks("Warnings", totals.Warnings, len(totals.Warnings))

@@ -46,7 +46,7 @@ up to the newest data, and goes by each application's last event.`,
 	flags.StringVar(&c.since, "since", "", "the `time` at which the window starts: "+when.Forms)
 	flags.StringVar(&c.until, "until", "", "the `time` at which it ends; a date includes its whole day")
 	flags.StringVar(&c.job, "job", "", "only this `job`: its key or a part of it, or the name or id of one of its runs")
-	flags.StringVar(&c.config, "config", "", "`file` with prices and regression thresholds")
+	flags.StringVar(&c.config, "config", "", "a `file` with prices and regression thresholds, in place of those that the dataset remembers")
 	return cmd
 }
 
@@ -58,6 +58,9 @@ func (c *reportCommand) run(cmd *cobra.Command, dest string) error {
 	dataset, err := openDataset(cmd.Context(), dest)
 	if err != nil {
 		return err
+	}
+	if !cmd.Flags().Changed("config") {
+		opts.Config = dataset.Manifest().Report
 	}
 	report, err := fleet.Build(cmd.Context(), dataset, opts)
 	if err != nil {

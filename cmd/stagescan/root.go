@@ -98,7 +98,7 @@ Exit codes: 0 done; 1 could not finish; 2 bad arguments or unreadable input;
 		newScanCommand(), newCoordinatorCommand(), newWorkerCommand(),
 		newAnalyzeCommand(), newCompareCommand(), newReportCommand(), newQualifyCommand(),
 		newSQLCommand(), newQueryCommand(),
-		newStatusCommand(), newRebuildCommand(), newPruneCommand(),
+		newStatusCommand(), newRebuildCommand(), newPruneCommand(), newRestoreCommand(),
 	)
 	return root
 }

@@ -8,10 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stagescan/stagescan/analyzer"
+	"github.com/stagescan/stagescan/coordinator"
 	"github.com/stagescan/stagescan/internal/config"
 )
 
-// ruleFlags are the settings that affect a dataset's rows.
+// ruleFlags are the settings that a dataset remembers.
 type ruleFlags struct {
 	config      string
 	attribution *choiceValue
@@ -19,13 +20,13 @@ type ruleFlags struct {
 }
 
 func (f *ruleFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.config, "config", "", "a YAML or JSON `file` of job rules and thresholds")
+	cmd.Flags().StringVar(&f.config, "config", "", "a YAML or JSON `file` of job rules, thresholds and prices; the dataset remembers it")
 	f.attribution = addChoiceFlag(cmd, "attribution", "how stages are attributed to Hudi phases", "full", "labels")
 	f.gluten.register(cmd)
 }
 
 // load returns a function that applies the flags that were given, and leaves the other options alone.
-func (f *ruleFlags) load(cmd *cobra.Command) (func(*analyzer.Options), error) {
+func (f *ruleFlags) load(cmd *cobra.Command) (coordinator.Adjust, error) {
 	file, err := config.Load[analyzer.Config](f.config)
 	if err != nil {
 		return nil, err
@@ -35,9 +36,9 @@ func (f *ruleFlags) load(cmd *cobra.Command) (func(*analyzer.Options), error) {
 		return nil, err
 	}
 	given := cmd.Flags().Changed
-	return func(options *analyzer.Options) {
+	return func(options *analyzer.Options, report *config.Report) {
 		if given("config") {
-			options.Config = file.Rules
+			options.Config, *report = file.Rules, file.Report
 		}
 		if given("rules") {
 			options.Gluten.Rules, options.Gluten.CustomRules = gluten.Rules, gluten.CustomRules

@@ -33,7 +33,7 @@ func (f *runFlags) open(cmd *cobra.Command) (*runs.Opener, error) {
 	if err != nil {
 		return nil, badInput(err)
 	}
-	var dataset *sink.Dataset
+	var dataset *sink.View
 	var options analyzer.Options
 	if cmd.Flags().Changed("from") {
 		if dataset, err = openDataset(cmd.Context(), f.from); err != nil {

@@ -15,7 +15,7 @@ import (
 	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/internal/when"
-	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/sink/commit"
 )
 
 func newScanCommand() *cobra.Command {
@@ -127,14 +127,11 @@ func (f *scanFlags) request(cmd *cobra.Command, sources []string, now time.Time)
 	if scan.Window, err = f.window(now); err != nil {
 		return scan, err
 	}
-	adjust, err := f.rules.load(cmd)
-	if err == nil {
-		adjust(&scan.Options)
-	}
+	scan.Adjust, err = f.rules.load(cmd)
 	return scan, err
 }
 
-func (f *scanFlags) window(now time.Time) (window sink.Window, err error) {
+func (f *scanFlags) window(now time.Time) (window commit.Window, err error) {
 	if f.since != "" {
 		since, err := when.Since(f.since, now)
 		if err != nil {

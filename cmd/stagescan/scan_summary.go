@@ -12,7 +12,9 @@ import (
 	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/safetext"
 	"github.com/stagescan/stagescan/internal/store"
-	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/sink/commit"
+	"github.com/stagescan/stagescan/sink/manifest"
+	"github.com/stagescan/stagescan/sink/table"
 )
 
 // linePrinter gathers lines in which text from logs cannot act on the terminal.
@@ -39,7 +41,7 @@ func printAs(cmd *cobra.Command, format *choiceValue, result any, text func(*lin
 const shownRemarks = 10
 
 // remarks lists the first few of total.
-func (p *linePrinter) remarks(title string, remarks []sink.Remark, total int) {
+func (p *linePrinter) remarks(title string, remarks []commit.Remark, total int) {
 	if total == 0 {
 		return
 	}
@@ -54,18 +56,20 @@ func (p *linePrinter) remarks(title string, remarks []sink.Remark, total int) {
 	}
 }
 
-func (p *linePrinter) remark(remark sink.Remark) {
+func (p *linePrinter) remark(remark commit.Remark) {
 	p.line("  %s", strings.TrimPrefix(remark.Log, "file://"))
 	p.line("    %s", remark.Reason)
 }
 
 // runs says which runs were taken over from others, and sums up all of them.
-func (p *linePrinter) runs(runs []coordinator.Finished) (totals sink.Totals) {
+func (p *linePrinter) runs(runs []coordinator.Finished) (totals commit.Totals) {
 	for _, run := range runs {
 		totals.Add(run.Totals)
 		switch {
 		case run.Abandoned:
 			p.line("Abandoned run %d, a %s that another release had begun. It had changed nothing.", run.Number, run.Kind)
+		case run.Kind == commit.KindMigrate:
+			p.line("Migrated the dataset to format %d, in run %d.", manifest.Format, run.Number)
 		case run.Resumed:
 			p.line("Finished run %d, a %s that was begun earlier.", run.Number, run.Kind)
 		}
@@ -74,9 +78,9 @@ func (p *linePrinter) runs(runs []coordinator.Finished) (totals sink.Totals) {
 }
 
 // listStatuses writes counts as "12 ok, 2 partial".
-func listStatuses(counts map[sink.LogStatus]int) string {
+func listStatuses(counts map[table.LogStatus]int) string {
 	var parts []string
-	for _, status := range []sink.LogStatus{sink.LogOK, sink.LogPartial, sink.LogDuplicate, sink.LogSkipped, sink.LogFailed} {
+	for _, status := range []table.LogStatus{table.LogOK, table.LogPartial, table.LogDuplicate, table.LogSkipped, table.LogFailed} {
 		if counts[status] > 0 {
 			parts = append(parts, humanize.Count(counts[status])+" "+string(status))
 		}
@@ -114,34 +118,25 @@ func (o scanOutcome) print(p *linePrinter, dest place.URL) {
 			humanize.Plural(totals.Read, "log"), humanize.Bytes(totals.StoredBytes), humanize.Bytes(totals.DecodedBytes), cost)
 	}
 	if o.Outdated > 0 {
-		p.line("The rows of %s came from older rules or other settings. To recompute them, run stagescan rebuild with this scan's settings.",
-			humanize.Plural(o.Outdated, "log"))
+		p.line("The rows of %s came from older rules or other settings. To recompute them: stagescan rebuild %s",
+			humanize.Plural(o.Outdated, "log"), shellWord(typedURL(dest)))
 	}
 	p.timelineRemarks(o.Timelines)
 	p.remarks("Warnings", totals.Warnings, len(totals.Warnings))
 	p.remarks("Failed (--retry-failed reads them again; stagescan status lists all)", o.Failures, len(o.Failures))
-	if o.Statuses[sink.LogOK]+o.Statuses[sink.LogPartial] > 0 {
+	if o.Statuses[table.LogOK]+o.Statuses[table.LogPartial] > 0 {
 		p.firstQuery(dest)
 	}
 }
 
-// firstQuery suggests a query that works as it is printed.
+// firstQuery suggests commands that work as they are printed.
 func (p *linePrinter) firstQuery(dest place.URL) {
-	const columns, order = "SELECT app_name, stage_id, name, duration_ms", "ORDER BY duration_ms DESC LIMIT 10"
+	dataset := shellWord(typedURL(dest))
 	p.line("")
-	if !dest.IsLocal() {
-		// DuckDB has to be told how to reach the store, which the query command does.
-		p.line("The longest stages:")
-		p.line("")
-		p.line("  stagescan query %s '%s FROM stages %s'", shellWord(typedURL(dest)), columns, order)
-		return
-	}
-	literal := strings.NewReplacer("'", "''", "[", "[[]", "*", "[*]", "?", "[?]").Replace(dest.Display())
-	p.line("The longest stages, in DuckDB:")
+	p.line("The longest stages, and a DuckDB shell with a view of each table:")
 	p.line("")
-	p.line("  %s", columns)
-	p.line("  FROM read_parquet('%s/stages/**/*.parquet', hive_partitioning = true)", literal)
-	p.line("  %s;", order)
+	p.line("  stagescan query %s 'SELECT app_name, stage_id, name, duration_ms FROM stages ORDER BY duration_ms DESC LIMIT 10'", dataset)
+	p.line("  stagescan sql %s > views.sql && duckdb -init views.sql", dataset)
 }
 
 // typedURL returns a URL as a user would type it, with its options.
@@ -172,12 +167,12 @@ type rehearsedLog struct {
 	StoredBytes int64  `json:"stored_bytes"`
 }
 
-func (r *rehearsal) add(job sink.Job) {
+func (r *rehearsal) add(order commit.Order) {
 	why := "new"
-	if job.Held != nil {
+	if order.Held != nil {
 		why = "again"
 	}
-	r.Logs = append(r.Logs, rehearsedLog{job.URL(), why, job.Log.Size()})
+	r.Logs = append(r.Logs, rehearsedLog{order.URL(), why, order.Log.Size()})
 }
 
 func (r *rehearsal) print(p *linePrinter) {

@@ -17,6 +17,7 @@ import (
 	"github.com/stagescan/stagescan/coordinator"
 	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/sink/table"
 	"github.com/stagescan/stagescan/testkit/duck"
 	"github.com/stagescan/stagescan/testkit/fixture"
 	"github.com/stagescan/stagescan/testkit/queuetest"
@@ -52,7 +53,7 @@ func TestScanExitsWithThreeWhileALogIsFailed(t *testing.T) {
 	if err := json.Unmarshal([]byte(exitsSaying(t, 0, []string{"status", dest, "--format", "JSON"}).stdout), &status); err != nil {
 		t.Fatal(err)
 	}
-	if status.Logs[sink.LogOK] != 2 || len(status.Failures) != 1 || len(status.Runs) != 1 || status.Runs[0].State != "done" {
+	if status.Logs[table.LogOK] != 2 || len(status.Failures) != 1 || len(status.Runs) != 1 || status.Runs[0].State != "done" {
 		t.Errorf("status: %+v", status)
 	}
 }

@@ -6,13 +6,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/sink/dialect"
 )
 
 func newSQLCommand() *cobra.Command {
 	var (
 		engine *choiceValue
-		trino  sink.TrinoOptions
+		trino  dialect.TrinoOptions
 	)
 	cmd := &cobra.Command{
 		Use:   "sql DEST",
@@ -20,27 +20,34 @@ func newSQLCommand() *cobra.Command {
 		Long: `Print the SQL that makes a dataset's tables known to DuckDB or Trino.
 
 DuckDB gets a view of each table and the macro stagescan_app(TABLE, APP_ID), which
-reads one application from one bucket. Trino gets external tables in a Hive
-catalog. It sees new days only after a partition sync, so run the script, or the
-shorter one of --sync-only, after each scan.`,
+reads one application from one bucket. The script can be saved: whenever it is
+loaded, it shows the run that is newest then.
+
+With trino-iceberg, Trino gets the tables in an Iceberg catalog; with trino, as
+external tables in a Hive catalog. Either sees a scan only once the script, or the
+shorter one of --sync-only, has been run again.`,
 		Example: `  stagescan sql out > views.sql && duckdb -init views.sql
-  stagescan sql s3://lake/stagescan --engine trino > tables.sql && trino -f tables.sql`,
+  stagescan sql s3://lake/stagescan --engine trino-iceberg > tables.sql && trino -f tables.sql`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			for _, flag := range []string{"catalog", "schema", "sync-only"} {
-				if engine.chosen != "trino" && cmd.Flags().Changed(flag) {
-					return badInput(fmt.Errorf("--%s needs --engine trino", flag))
+				if engine.chosen == "duckdb" && cmd.Flags().Changed(flag) {
+					return badInput(fmt.Errorf("--%s needs --engine trino or trino-iceberg", flag))
 				}
 			}
 			dataset, err := openDataset(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
-			var script sink.Script
-			if engine.chosen == "trino" {
-				script, err = dataset.Trino(cmd.Context(), trino)
-			} else {
-				script, err = dataset.DuckDB(cmd.Context(), sink.DuckDBOptions{Location: trino.Location})
+			var script dialect.Script
+			switch state := dataset.Manifest(); engine.chosen {
+			case "trino-iceberg":
+				script, err = dialect.TrinoIceberg(state, trino)
+				err = badInput(err)
+			case "trino":
+				script, err = dialect.TrinoHive(cmd.Context(), state, trino)
+			default:
+				script, err = dialect.DuckDB(state, dialect.DuckDBOptions{Location: trino.Location})
 			}
 			if err != nil {
 				return err
@@ -49,11 +56,11 @@ shorter one of --sync-only, after each scan.`,
 			return err
 		},
 	}
-	engine = addChoiceFlag(cmd, "engine", "the engine that will run the SQL", "duckdb", "trino")
+	engine = addChoiceFlag(cmd, "engine", "the engine that will run the SQL", "duckdb", "trino", "trino-iceberg")
 	flags := cmd.Flags()
 	flags.StringVar(&trino.Location, "location", "", "the `URL` at which the engine finds the dataset, if not at DEST")
-	flags.StringVar(&trino.Catalog, "catalog", "hive", "Trino's `catalog`, of a Hive connector")
+	flags.StringVar(&trino.Catalog, "catalog", "", "Trino's `catalog` (default: iceberg, or hive)")
 	flags.StringVar(&trino.Schema, "schema", "stagescan", "Trino's `schema`")
-	flags.BoolVar(&trino.SyncOnly, "sync-only", false, "print only Trino's partition sync")
+	flags.BoolVar(&trino.SyncOnly, "sync-only", false, "print only what makes Trino see the latest run")
 	return cmd
 }

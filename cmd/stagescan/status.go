@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -12,7 +11,7 @@ import (
 	"github.com/stagescan/stagescan/internal/humanize"
 	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
-	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/sink/status"
 )
 
 func newStatusCommand() *cobra.Command {
@@ -27,15 +26,15 @@ how large the tables are. It reads the dataset alone, and is safe during a run.`
   stagescan status s3://analytics/stagescan --format json`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			dataset, err := openDataset(cmd.Context(), args[0])
+			s, err := store.Open(cmd.Context(), args[0])
 			if err != nil {
-				return err
+				return badInput(err)
 			}
-			status, err := dataset.Status(cmd.Context(), runs)
+			found, err := status.Read(cmd.Context(), s, runs)
 			if err != nil {
-				return err
+				return datasetError(err)
 			}
-			return printAs(cmd, format, status, func(p *linePrinter) { printStatus(p, dataset.URL(), status) })
+			return printAs(cmd, format, found, func(p *linePrinter) { printStatus(p, s.URL(), found) })
 		},
 	}
 	format = addChoiceFlag(cmd, "format", "the output's format", "text", "json")
@@ -43,31 +42,21 @@ how large the tables are. It reads the dataset alone, and is safe during a run.`
 	return cmd
 }
 
-// openDataset opens the dataset that a user named, for reading.
-func openDataset(ctx context.Context, rawURL string) (*sink.Dataset, error) {
-	s, err := store.Open(ctx, rawURL)
-	if err != nil {
-		return nil, badInput(err)
-	}
-	dataset, err := sink.Open(ctx, s)
-	if store.IsPermanent(err) {
-		return nil, badInput(err)
-	}
-	return dataset, withExitCode(err)
-}
-
-func printStatus(p *linePrinter, dest place.URL, status *sink.Status) {
-	p.line("%s: format %d, %s", dest.Display(), status.Format, humanize.Plural(status.Buckets, "bucket"))
-	logs := cmp.Or(listStatuses(status.Logs), "none")
-	if status.Pruned > 0 {
-		logs += fmt.Sprintf(" (%s of the skipped were pruned)", humanize.Count(status.Pruned))
+func printStatus(p *linePrinter, dest place.URL, s *status.Status) {
+	p.line("%s: format %d, %s", dest.Display(), s.Format, humanize.Plural(s.Buckets, "bucket"))
+	logs := cmp.Or(listStatuses(s.Logs), "none")
+	if s.Pruned > 0 {
+		logs += fmt.Sprintf(" (%s of the skipped were pruned)", humanize.Count(s.Pruned))
 	}
 	p.line("Logs: %s", logs)
+	if s.OldestRun > 0 {
+		p.line("Readers see run %d. Runs from %d on can be restored; superseded files stay for %s.", s.CurrentRun, s.OldestRun, keepInWords(s.KeepMillis))
+	}
 
 	p.line("")
 	const runRow = "%5v  %-9s  %-9s  %-20s  %9s  %s"
 	p.line(runRow, "Run", "Kind", "State", "Started", "Took", "Work")
-	for _, run := range status.Runs {
+	for _, run := range s.Runs {
 		took := "-"
 		if !run.FinishedAt.IsZero() {
 			took = humanize.Millis(run.FinishedAt.Sub(run.StartedAt).Milliseconds())
@@ -78,46 +67,53 @@ func printStatus(p *linePrinter, dest place.URL, status *sink.Status) {
 	p.line("")
 	const tableRow = "%-24s  %7s  %10s  %12s"
 	p.line(tableRow, "Table", "Files", "Size", "Largest file")
-	for _, table := range status.Tables {
+	for _, table := range s.Tables {
 		p.line(tableRow, table.Name, humanize.Count(table.Files), humanize.Bytes(table.Bytes), humanize.Bytes(table.LargestFileBytes))
 	}
 
-	if len(status.Failures) > 0 {
+	if len(s.Failures) > 0 {
 		p.line("")
 		p.line("Failed logs:")
-		for _, failure := range status.Failures {
+		for _, failure := range s.Failures {
 			p.remark(failure)
 		}
 	}
-	latest := status.Runs[0]
+	latest := s.Runs[0]
 	if latest.FinishedAt.IsZero() {
 		p.remarks(fmt.Sprintf("Failed so far in run %d", latest.Number), latest.Totals.Failures, latest.Totals.Failed)
 	}
-	for _, advice := range statusAdvice(shellWord(typedURL(dest)), status) {
+	for _, advice := range statusAdvice(shellWord(typedURL(dest)), s) {
 		p.line("")
 		p.line("%s", advice)
 	}
 }
 
-func statusAdvice(dest string, status *sink.Status) (advice []string) {
-	if latest := status.Runs[0]; latest.FinishedAt.IsZero() {
+func statusAdvice(dest string, s *status.Status) (advice []string) {
+	if latest := s.Runs[0]; latest.FinishedAt.IsZero() {
 		advice = append(advice, fmt.Sprintf("Run %d is unfinished. If nothing is working on it, the next scan, rebuild or prune finishes it.", latest.Number))
 	}
-	if status.Outdated > 0 {
+	if s.Outdated > 0 {
 		advice = append(advice, fmt.Sprintf("The rows of %s came from older rules or other settings. To recompute them: stagescan rebuild %s",
-			humanize.Plural(status.Outdated, "log"), dest))
+			humanize.Plural(s.Outdated, "log"), dest))
 	}
-	if status.SuggestedBuckets > 0 {
+	if s.OlderReplay > 0 {
+		advice = append(advice, fmt.Sprintf("An older replay read %s. To read again those that are still in the archive: stagescan rebuild %s",
+			humanize.Plural(s.OlderReplay, "log"), dest))
+	}
+	if s.SuggestedBuckets > 0 {
 		advice = append(advice, fmt.Sprintf("Some files are large, and one changed log rewrites a whole file. To split them: stagescan rebuild %s --buckets %d",
-			dest, status.SuggestedBuckets))
+			dest, s.SuggestedBuckets))
 	}
 	return advice
 }
 
-func describeRunWork(run sink.RunStatus) string {
+func describeRunWork(run status.Run) string {
 	var parts []string
 	if run.Total > 0 {
 		parts = append(parts, fmt.Sprintf("%s of %s done", humanize.Count(run.Done), humanize.Count(run.Total)))
+	}
+	if run.Restores > 0 {
+		parts = append(parts, fmt.Sprintf("the state of run %d", run.Restores))
 	}
 	add := func(n int, what string) {
 		if n > 0 {
@@ -125,7 +121,7 @@ func describeRunWork(run sink.RunStatus) string {
 		}
 	}
 	add(run.Totals.Read, "read")
-	add(run.Totals.Restored, "from snapshots")
+	add(run.Totals.Recomputed, "from snapshots")
 	add(run.Totals.Carried, "carried over")
 	add(run.Totals.Pruned, "pruned")
 	add(run.Totals.HudiTables, "of the Hudi tables")

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stagescan/stagescan/coordinator"
 	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/internal/usertext"
+	"github.com/stagescan/stagescan/sink/hudijoin"
 )
 
 // hudiTableFlags name Hudi tables.
@@ -93,7 +93,7 @@ func (f *timelineFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.prefixes, "hudi-prefix", nil, "a folder or `URL` within which --hudi-discover may read; repeatable")
 }
 
-func (f *timelineFlags) request() (timelines coordinator.Timelines, err error) {
+func (f *timelineFlags) request() (timelines hudijoin.Selection, err error) {
 	switch {
 	case f.discover && len(f.prefixes) == 0:
 		return timelines, errors.New("--hudi-discover follows paths found in logs, so say where it may go, as in: --hudi-prefix s3://lake")

@@ -3,13 +3,13 @@ package main
 import (
 	"fmt"
 
-	"github.com/stagescan/stagescan/coordinator"
 	"github.com/stagescan/stagescan/internal/humanize"
-	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/sink/commit"
+	"github.com/stagescan/stagescan/sink/hudijoin"
 )
 
 // timelines says what a scan found of Hudi tables, and returns how many had changed.
-func (p *linePrinter) timelines(summary *coordinator.TimelineSummary) (changed int) {
+func (p *linePrinter) timelines(summary *hudijoin.Summary) (changed int) {
 	if summary == nil {
 		return 0
 	}
@@ -18,7 +18,7 @@ func (p *linePrinter) timelines(summary *coordinator.TimelineSummary) (changed i
 	return summary.Changed
 }
 
-func (p *linePrinter) timelineRemarks(summary *coordinator.TimelineSummary) {
+func (p *linePrinter) timelineRemarks(summary *hudijoin.Summary) {
 	if summary == nil {
 		return
 	}
@@ -27,15 +27,15 @@ func (p *linePrinter) timelineRemarks(summary *coordinator.TimelineSummary) {
 	p.tableRemarks("Hudi tables that failed, and keep the rows that they had", summary.Failures)
 }
 
-func (p *linePrinter) tableRemarks(title string, tables []coordinator.TableRemark) {
-	remarks := make([]sink.Remark, len(tables))
+func (p *linePrinter) tableRemarks(title string, tables []hudijoin.Remark) {
+	remarks := make([]commit.Remark, len(tables))
 	for i, table := range tables {
-		remarks[i] = sink.Remark{Log: table.Table, Reason: table.Reason}
+		remarks[i] = commit.Remark{Log: table.Table, Reason: table.Reason}
 	}
 	p.remarks(title, remarks, len(remarks))
 }
 
-func tablesFailed(summary *coordinator.TimelineSummary) error {
+func tablesFailed(summary *hudijoin.Summary) error {
 	if summary == nil || len(summary.Failures) == 0 {
 		return nil
 	}

@@ -157,3 +157,16 @@ func ValidText(name string) string {
 	}
 	return string(text)
 }
+
+// AzureParts splits the host of a URL on Azure. The domain is that of its cloud. On other stores all are empty.
+func (u URL) AzureParts() (container, account, domain string) {
+	if u.Scheme != SchemeAzure {
+		return "", "", ""
+	}
+	container, account, _ = strings.Cut(u.Host, "@")
+	domain, sovereign := strings.CutPrefix(u.Option("endpoint"), "https://"+account+".blob.")
+	if !sovereign {
+		domain = "core.windows.net"
+	}
+	return container, account, domain
+}

@@ -43,6 +43,24 @@ func Write(ctx context.Context, s Store, key string, opts WriteOptions, fill fun
 	return w.Commit()
 }
 
+// Copy gives a key the content of a file that never changes. On local disk it
+// makes a hard link, which takes no space. Elsewhere the bytes pass through this process.
+func Copy(ctx context.Context, s Store, from, to string, opts WriteOptions) error {
+	if s.URL().IsLocal() {
+		opts.linkTo = s.URL().Join(from).LocalPath()
+		return WriteAll(ctx, s, to, nil, opts)
+	}
+	r, err := s.Open(ctx, from, ReadOptions{})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = r.Close() }()
+	return Write(ctx, s, to, opts, func(w io.Writer) error {
+		_, err := io.Copy(w, r)
+		return err
+	})
+}
+
 // ListAll returns a listing sorted by key.
 func ListAll(ctx context.Context, s Store, dir string, opts ListOptions) ([]Object, error) {
 	var objects []Object

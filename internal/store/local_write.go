@@ -13,6 +13,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/stagescan/stagescan/internal/place"
 )
 
 const (
@@ -36,15 +38,19 @@ func (l *local) Create(ctx context.Context, key string, opts WriteOptions) (Writ
 		dir = filepath.Join(dir, tempDir)
 		l.swept.Do(func() { removeAbandoned(dir) })
 	}
-	var file *os.File
+	w := &localWriter{ctx: ctx, store: l, key: key, path: path, temp: filepath.Join(dir, tempPrefix+rand.Text()), opts: opts}
+	if opts.linkTo != "" {
+		return localLink{w}, nil
+	}
 	err = inDir(dir, !opts.NoSync, func() (err error) {
-		file, err = os.OpenFile(filepath.Join(dir, tempPrefix+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, cmp.Or(opts.Mode, 0o666))
+		w.file, err = os.OpenFile(w.temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, cmp.Or(opts.Mode, 0o666))
 		return err
 	})
 	if err != nil {
 		return nil, l.fail(OpWrite, key, err)
 	}
-	return &localWriter{ctx: ctx, store: l, key: key, path: path, opts: opts, file: file, buffer: bufio.NewWriterSize(file, 32<<10)}, nil
+	w.buffer = bufio.NewWriterSize(w.file, 32<<10)
+	return w, nil
 }
 
 func removeAbandoned(dir string) {
@@ -63,6 +69,7 @@ type localWriter struct {
 	ctx       context.Context
 	store     *local
 	key, path string
+	temp      string // where the file is prepared
 	opts      WriteOptions
 	file      *os.File
 	buffer    *bufio.Writer // remembers a failed write, so that Commit fails too
@@ -75,7 +82,7 @@ func (w *localWriter) Write(p []byte) (int, error) {
 
 func (w *localWriter) Abort() {
 	_ = w.file.Close()
-	_ = os.Remove(w.file.Name())
+	_ = os.Remove(w.temp)
 }
 
 func (w *localWriter) Commit() error {
@@ -84,15 +91,19 @@ func (w *localWriter) Commit() error {
 }
 
 func (w *localWriter) commit() error {
-	durable := !w.opts.NoSync
 	err := w.buffer.Flush()
-	if err == nil && durable {
+	if err == nil && !w.opts.NoSync {
 		err = w.file.Sync()
 	}
 	if err := cmp.Or(err, w.file.Close(), w.ctx.Err()); err != nil {
 		return err
 	}
-	dir := filepath.Dir(w.path)
+	return w.publish()
+}
+
+// publish gives the prepared file its name, if the write's condition holds.
+func (w *localWriter) publish() (err error) {
+	dir, durable := filepath.Dir(w.path), !w.opts.NoSync
 	if w.opts.IfVersion != "" {
 		err = w.swap()
 	} else {
@@ -104,6 +115,24 @@ func (w *localWriter) commit() error {
 	return err
 }
 
+// localLink publishes a second name for a file.
+type localLink struct{ *localWriter }
+
+func (localLink) Write(p []byte) (int, error) { return len(p), nil }
+func (w localLink) Abort()                    { _ = os.Remove(w.temp) }
+
+func (w localLink) Commit() error {
+	defer w.Abort()
+	if _, err := os.Stat(w.opts.linkTo); err != nil {
+		return NewError(OpRead, place.URL{Scheme: place.SchemeFile, Path: w.opts.linkTo[1:]}, err)
+	}
+	err := inDir(filepath.Dir(w.temp), false, func() error { return os.Link(w.opts.linkTo, w.temp) })
+	if err = cmp.Or(err, w.ctx.Err()); err == nil {
+		err = w.publish()
+	}
+	return w.store.fail(OpWrite, w.key, err)
+}
+
 // place publishes the file if the key is free, or whatever it holds.
 func (w *localWriter) place() error {
 	if !w.opts.IfAbsent {
@@ -113,7 +142,7 @@ func (w *localWriter) place() error {
 	if err := w.stampAfter(time.Time{}); err != nil {
 		return err
 	}
-	err := os.Link(w.file.Name(), w.path)
+	err := os.Link(w.temp, w.path)
 	switch {
 	case errors.Is(err, fs.ErrExist):
 		return ErrConflict
@@ -157,23 +186,32 @@ func (w *localWriter) swap() error {
 func (w *localWriter) renameOver(previous fs.FileInfo) error {
 	var after time.Time
 	if previous != nil {
+		if prepared, err := os.Stat(w.temp); err != nil || os.SameFile(prepared, previous) {
+			return err // a link that is there already
+		}
 		after = previous.ModTime()
 	}
 	if err := w.stampAfter(after); err != nil {
 		return err
 	}
-	return os.Rename(w.file.Name(), w.path)
+	return os.Rename(w.temp, w.path)
 }
 
 // stampAfter gives the file a later time than its predecessor's, so that no
 // version comes back however coarse the file system's clock is.
 func (w *localWriter) stampAfter(previous time.Time) error {
-	stamp := time.Now()
-	for step := time.Microsecond; step < time.Minute; step *= 10 {
-		if err := os.Chtimes(w.file.Name(), time.Time{}, stamp); err != nil {
+	if w.opts.linkTo != "" {
+		// Its time is also that of the original, whose readers would take a new one for a change.
+		if info, err := os.Stat(w.temp); err != nil || !info.ModTime().Equal(previous) {
 			return err
 		}
-		info, err := os.Stat(w.file.Name())
+	}
+	stamp := time.Now()
+	for step := time.Microsecond; step < time.Minute; step *= 10 {
+		if err := os.Chtimes(w.temp, time.Time{}, stamp); err != nil {
+			return err
+		}
+		info, err := os.Stat(w.temp)
 		if err != nil || info.ModTime().After(previous) {
 			return err
 		}

@@ -89,6 +89,9 @@ type WriteOptions struct {
 	Mode fs.FileMode
 	// NoSync skips fsync on local disk, for files that can be checked and made again.
 	NoSync bool
+
+	// linkTo is the local file that [Copy] gives a second name, in place of content.
+	linkTo string
 }
 
 // Replacing returns the options that replace the given version of a file, or

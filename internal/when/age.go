@@ -24,11 +24,14 @@ var (
 	}
 )
 
-// age reads text that matches agePattern, such as 90d, 36h, "2 weeks" or 1h30m. A year is
+// Age reads a length of time, such as 90d, 36h, "2 weeks" or 1h30m. A year is
 // 365 days. Months are refused, and so are 6m and 1y6m, which may mean them: taken
 // for minutes, 6m would have prune remove nearly everything.
-func age(text string) (time.Duration, error) {
+func Age(text string) (time.Duration, error) {
 	s := strings.TrimSuffix(normalize(text), " ago")
+	if !agePattern.MatchString(s) {
+		return 0, fmt.Errorf("%q is no age; write one such as 7d or 36h", text)
+	}
 	var nanos float64
 	var previous time.Duration
 	for _, part := range agePart.FindAllStringSubmatch(s, -1) {

@@ -55,7 +55,7 @@ func period(text string, now time.Time) (start, end time.Time, err error) {
 		}
 	}
 	if agePattern.MatchString(strings.TrimSuffix(s, " ago")) {
-		d, err := age(text)
+		d, err := Age(text)
 		start = now.UTC().Add(-d)
 		return start, start, err
 	}

@@ -52,9 +52,9 @@ func Start(tb testing.TB, opener *store.Opener) *coordinator.Local {
 }
 
 // Open opens the dataset at a path or URL.
-func Open(tb testing.TB, dest string) *sink.Dataset {
+func Open(tb testing.TB, dest string) *sink.View {
 	tb.Helper()
-	dataset, err := sink.Open(tb.Context(), storetest.Open(tb, dest))
+	dataset, err := sink.Open(tb.Context(), dest)
 	if err != nil {
 		tb.Fatal(err)
 	}

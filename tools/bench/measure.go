@@ -15,7 +15,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/sink"
 )
 
@@ -58,11 +57,11 @@ func (w *workspace) freshScan(source string, flags ...string) (cost, error) {
 
 // eachStage reads the stages of the workspace's dataset.
 func (w *workspace) eachStage(into sink.Into, visit func()) error {
-	s, err := store.Open(w.ctx, w.path("out"))
+	view, err := sink.Open(w.ctx, w.path("out"))
 	if err != nil {
 		return err
 	}
-	return sink.At(s).Read(w.ctx, sink.Selection{Table: "stages"}, into, func() error {
+	return view.Read(w.ctx, sink.Selection{Table: "stages"}, into, func() error {
 		visit()
 		return nil
 	})

@@ -26,18 +26,10 @@ func defineSmall(flags *flag.FlagSet) func(*workspace) error {
 	stages := flags.Int64("stages", 3, "stages of each log, with 6 tasks each")
 	latency := flags.Duration("s3", 0, "read the logs from an S3 server in this process that adds this to each request")
 	return func(w *workspace) error {
-		g, err := newGenerator()
+		source := w.path("logs")
+		decoded, err := writeSmallLogs(source, *logs, *stages)
 		if err != nil {
 			return err
-		}
-		source, decoded := w.path("logs"), int64(0)
-		for i := range *logs {
-			id := fmt.Sprint("small-", i)
-			size, err := g.log(filepath.Join(source, id+".zstd"), id, firstDayMillis+int64(i)*30*dayMillis/int64(*logs), *stages, 6)
-			if err != nil {
-				return err
-			}
-			decoded += size
 		}
 		var requests atomic.Int64
 		if *latency > 0 {
@@ -66,6 +58,23 @@ func defineSmall(flags *flag.FlagSet) func(*workspace) error {
 		}
 		return printFilesPerPartition(w.path("out"))
 	}
+}
+
+// writeSmallLogs spreads synthetic logs over 30 days.
+func writeSmallLogs(folder string, logs int, stages int64) (decoded int64, err error) {
+	g, err := newGenerator()
+	if err != nil {
+		return 0, err
+	}
+	for i := range logs {
+		id := fmt.Sprint("small-", i)
+		size, err := g.log(filepath.Join(folder, id+".zstd"), id, firstDayMillis+int64(i)*30*dayMillis/int64(logs), stages, 6)
+		if err != nil {
+			return 0, err
+		}
+		decoded += size
+	}
+	return decoded, nil
 }
 
 func (w *workspace) list(source string) error {

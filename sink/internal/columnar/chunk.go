@@ -28,8 +28,11 @@ var chunks = sync.Pool{New: func() any { return &chunk{interned: map[string]stri
 
 var errChunkShape = errors.New("values do not match the row count")
 
-// write adds v to the row group: two chunks for a map, else one.
+// write adds v to the row group: two chunks for a map, else one. It uses v up.
 func (c *chunk) write(group file.SerialRowGroupWriter, kind Kind, v *vector) error {
+	if kind == KindTime {
+		v.toMicros()
+	}
 	ints, texts, repetitions := v.ints, v.texts, []int16(nil)
 	if kind.nested() {
 		c.setNestedLevels(v)

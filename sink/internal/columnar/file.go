@@ -24,6 +24,7 @@ type File struct {
 	source  io.ReaderAt
 	parquet *file.Reader
 	fields  []Field
+	hasIDs  bool           // false for a file of dataset format 1
 	leaves  map[string]int // each column's first leaf
 
 	firstGroup, endGroup int // the row groups that are read
@@ -50,7 +51,7 @@ func Open(r io.ReaderAt, size int64) (*File, error) {
 			if !ok {
 				return fmt.Errorf("column %s has a type that this release does not write", root.Name())
 			}
-			f.fields = append(f.fields, Field{Name: root.Name(), Kind: kind})
+			f.fields, f.hasIDs = append(f.fields, Field{Name: root.Name(), Kind: kind}), root.FieldID() > 0
 		}
 		return checkRowGroups(f.parquet.MetaData(), size)
 	})
@@ -104,9 +105,9 @@ func (f *File) Meta(key string) string {
 	return ""
 }
 
-// Current reports whether the file has exactly the schema's columns.
+// Current reports whether the file has exactly the schema's columns, stored as this release stores them.
 func (f *File) Current(s *Schema) bool {
-	return slices.EqualFunc(f.fields, s.Fields, func(a, b Field) bool { return a.Name == b.Name && a.Kind == b.Kind })
+	return f.hasIDs && slices.EqualFunc(f.fields, s.Fields, func(a, b Field) bool { return a.Name == b.Name && a.Kind == b.Kind })
 }
 
 // Latest returns the greatest value of a time column, from the footer alone.
@@ -119,7 +120,7 @@ func (f *File) Latest(column string) (latest app.Time, ok bool) {
 	for _, group := range f.parquet.MetaData().RowGroups {
 		switch stats := group.Columns[leaf].MetaData.Statistics; {
 		case stats != nil && len(stats.MaxValue) == 8:
-			latest = max(latest, app.Time(binary.LittleEndian.Uint64(stats.MaxValue)))
+			latest = max(latest, app.Time(int64(binary.LittleEndian.Uint64(stats.MaxValue))/f.ticksPerMilli(leaf)))
 		case stats == nil || stats.GetNullCount() != group.NumRows:
 			return 0, false
 		}
@@ -237,5 +238,15 @@ func (f *File) readColumn(rowGroup, leaf int, field Field, v *vector) error {
 	if err := guard(func() error { return c.read(f.parquet.RowGroup(rowGroup), leaf, field.Kind, v) }); err != nil {
 		return fmt.Errorf("column %s: %w", field.Name, err)
 	}
+	if field.Kind == KindTime {
+		ticks := f.ticksPerMilli(leaf)
+		for i := range v.ints {
+			v.ints[i] /= ticks
+		}
+	}
 	return nil
+}
+
+func (f *File) ticksPerMilli(leaf int) int64 {
+	return ticksPerMilli(f.parquet.MetaData().Schema.Column(leaf))
 }

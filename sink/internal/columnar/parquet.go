@@ -15,34 +15,38 @@ const (
 
 const noFieldID = -1
 
+// Times are stored in microseconds, the only unit that Iceberg takes. Files of
+// dataset format 1 have milliseconds and no field ids, and are only read.
+const microsPerMilli = 1000
+
 // parquetSchema uses the standard three-level layout for lists and maps.
 func parquetSchema(s *Schema) *schema.GroupNode {
 	fields := make(schema.FieldList, len(s.Fields))
 	for i, f := range s.Fields {
 		switch f.Kind {
 		case KindIntList:
-			fields[i] = nestedNode(f.Name, schema.NewListLogicalType(), "list", elementNode("element", KindInt))
+			fields[i] = nestedNode(f, schema.NewListLogicalType(), "list", elementNode(f, "element", KindInt))
 		case KindTextList:
-			fields[i] = nestedNode(f.Name, schema.NewListLogicalType(), "list", elementNode("element", KindText))
+			fields[i] = nestedNode(f, schema.NewListLogicalType(), "list", elementNode(f, "element", KindText))
 		case KindCounts:
-			fields[i] = nestedNode(f.Name, schema.MapLogicalType{}, "key_value", elementNode("key", KindText), elementNode("value", KindInt))
+			fields[i] = nestedNode(f, schema.MapLogicalType{}, "key_value", elementNode(f, "key", KindText), elementNode(f, "value", KindInt))
 		default:
-			fields[i] = scalarNode(f.Name, f.Kind, parquet.Repetitions.Optional)
+			fields[i] = scalarNode(f.Name, f.ID(), f.Kind, parquet.Repetitions.Optional)
 		}
 	}
 	return schema.MustGroup(schema.NewGroupNode("schema", parquet.Repetitions.Required, fields, noFieldID))
 }
 
-func nestedNode(name string, logical schema.LogicalType, entry string, leaves ...schema.Node) schema.Node {
+func nestedNode(f Field, logical schema.LogicalType, entry string, leaves ...schema.Node) schema.Node {
 	entries := schema.MustGroup(schema.NewGroupNode(entry, parquet.Repetitions.Repeated, leaves, noFieldID))
-	return schema.MustGroup(schema.NewGroupNodeLogical(name, parquet.Repetitions.Optional, schema.FieldList{entries}, logical, noFieldID))
+	return schema.MustGroup(schema.NewGroupNodeLogical(f.Name, parquet.Repetitions.Optional, schema.FieldList{entries}, logical, int32(f.ID())))
 }
 
-func elementNode(name string, kind Kind) schema.Node {
-	return scalarNode(name, kind, parquet.Repetitions.Required)
+func elementNode(f Field, name string, kind Kind) schema.Node {
+	return scalarNode(name, f.PartID(name), kind, parquet.Repetitions.Required)
 }
 
-func scalarNode(name string, kind Kind, repetition parquet.Repetition) schema.Node {
+func scalarNode(name string, id int, kind Kind, repetition parquet.Repetition) schema.Node {
 	var logical schema.LogicalType = schema.NoLogicalType{}
 	physical := parquet.Types.Int64
 	switch kind {
@@ -51,11 +55,11 @@ func scalarNode(name string, kind Kind, repetition parquet.Repetition) schema.No
 	case KindBool:
 		physical = parquet.Types.Boolean
 	case KindTime:
-		logical = schema.NewTimestampLogicalType(true, schema.TimeUnitMillis)
+		logical = schema.NewTimestampLogicalType(true, schema.TimeUnitMicros)
 	case KindText:
 		physical, logical = parquet.Types.ByteArray, schema.StringLogicalType{}
 	}
-	return schema.MustPrimitive(schema.NewPrimitiveNodeLogical(name, repetition, logical, physical, -1, noFieldID))
+	return schema.MustPrimitive(schema.NewPrimitiveNodeLogical(name, repetition, logical, physical, -1, int32(id)))
 }
 
 // kindOf is the inverse of parquetSchema for the leaves of one column.
@@ -69,7 +73,7 @@ func kindOf(leaves []*schema.Column) (Kind, bool) {
 	_, timestamp := first.LogicalType().(schema.TimestampLogicalType)
 	switch {
 	case scalar && integer && timestamp:
-		return KindTime, first.LogicalType().(schema.TimestampLogicalType).TimeUnit() == schema.TimeUnitMillis
+		return KindTime, ticksPerMilli(first) != 0
 	case scalar && integer:
 		return KindInt, true
 	case scalar && text:
@@ -84,6 +88,18 @@ func kindOf(leaves []*schema.Column) (Kind, bool) {
 		return KindTextList, true
 	}
 	return KindCounts, len(leaves) == 2 && first.MaxRepetitionLevel() == 1 && text && integer
+}
+
+// ticksPerMilli returns how many of a time column's units make a millisecond, or 0 for a unit that no release writes.
+func ticksPerMilli(leaf *schema.Column) int64 {
+	timestamp, _ := leaf.LogicalType().(schema.TimestampLogicalType)
+	switch timestamp.TimeUnit() {
+	case schema.TimeUnitMillis:
+		return 1
+	case schema.TimeUnitMicros:
+		return microsPerMilli
+	}
+	return 0
 }
 
 // writerProperties favour CPU time. Only text gets a dictionary: for numbers,

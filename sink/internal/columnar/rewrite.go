@@ -22,51 +22,51 @@ type Edit struct {
 	Meta map[string]string
 }
 
-// Rewrite writes the edited rows of old, which may be nil, in their order. Row groups that
-// lose no row are copied without decoding, so a small edit of a large file costs little.
-func Rewrite(out io.Writer, s *Schema, old *File, edit Edit) error {
+// Rewrite writes the edited rows of old, which may be nil, in their order, and counts them.
+// Row groups that lose no row are copied without decoding, so a small edit of a large file costs little.
+func Rewrite(out io.Writer, s *Schema, old *File, edit Edit) (rows int64, err error) {
 	intact, err := edit.intactGroups(s, old)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	if len(intact) == 0 {
 		return edit.write(out, s, old)
 	}
 	joined, next := &joiner{out: out}, 0
 	if _, err := io.WriteString(joined, parquetMagic); err != nil {
-		return err
+		return 0, err
 	}
 	for _, group := range intact {
 		if next < group {
 			if err := joined.encode(s, old.rowGroups(next, group), Edit{Into: edit.Into, Keep: edit.Keep}); err != nil {
-				return err
+				return 0, err
 			}
 		}
 		if err := joined.copy(old.rowGroups(group, group+1)); err != nil {
-			return err
+			return 0, err
 		}
 		next = group + 1
 	}
 	if err := joined.encode(s, old.rowGroups(next, old.endGroup), edit); err != nil {
-		return err
+		return 0, err
 	}
-	return joined.close()
+	return joined.footer.NumRows, joined.close()
 }
 
 // write decodes and encodes every row.
-func (e Edit) write(out io.Writer, s *Schema, old *File) error {
+func (e Edit) write(out io.Writer, s *Schema, old *File) (rows int64, err error) {
 	w := NewWriter(out, s)
 	if old != nil {
 		if err := w.Copy(old, e.Into, e.Keep); err != nil {
-			return err
+			return 0, err
 		}
 	}
 	if e.Add != nil {
 		if err := e.Add(w); err != nil {
-			return err
+			return 0, err
 		}
 	}
-	return w.Close(e.Meta)
+	return w.Rows(), w.Close(e.Meta)
 }
 
 // intactGroups lists the row groups that can stay as they are. One that is less
@@ -113,7 +113,7 @@ func (j *joiner) Write(p []byte) (int, error) {
 func (j *joiner) encode(s *Schema, rows *File, edit Edit) error {
 	var spool store.Spool
 	defer func() { _ = spool.Close() }()
-	if err := edit.write(&spool, s, rows); err != nil {
+	if _, err := edit.write(&spool, s, rows); err != nil {
 		return err
 	}
 	part, err := Open(spool.Reader(), spool.Reader().Size())

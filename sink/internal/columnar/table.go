@@ -25,7 +25,7 @@ const (
 	KindInt      Kind = iota // signed, 64 bits
 	KindFloat                // 64 bits
 	KindBool                 // true or false
-	KindTime                 // milliseconds, UTC
+	KindTime                 // UTC, to the millisecond
 	KindText                 // UTF-8
 	KindIntList              // list of KindInt
 	KindTextList             // list of KindText
@@ -41,6 +41,16 @@ type Field struct {
 	Name, Doc string
 	Kind      Kind
 }
+
+// ID returns the field id by which Iceberg knows the column. It is a hash of the
+// name, so that it stays the same wherever a later release inserts columns.
+func (f Field) ID() int { return fieldID(f.Name) }
+
+// PartID returns the field id of a nested column's "element", "key" or "value".
+func (f Field) PartID(part string) int { return fieldID(f.Name + "." + part) }
+
+// fieldID stays far below the ids that Iceberg reserves at the top of the range.
+func fieldID(path string) int { return 1 + int(crc32.ChecksumIEEE([]byte(path))%(1<<28)) }
 
 // Schema describes a table, whatever Go type its rows have.
 type Schema struct {

@@ -1,6 +1,7 @@
 package columnar
 
 import (
+	"math"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -99,6 +100,15 @@ func (v *vector) addRows(kind Kind, src *vector, from, to int) (textBytes int) {
 		}
 	}
 	return textBytes
+}
+
+// toMicros converts times from milliseconds. One that microseconds cannot
+// hold, 290,000 years away, comes from a broken clock and becomes NULL.
+func (v *vector) toMicros() {
+	const most = math.MaxInt64 / microsPerMilli
+	for i, millis := range v.ints {
+		v.ints[i], v.valid[i] = millis*microsPerMilli, v.valid[i] && -most <= millis && millis <= most
+	}
 }
 
 func appendRepeated[T any](s []T, value T, n int) []T {

@@ -77,7 +77,7 @@ type Report struct {
 
 // builder holds what the sections share. They run at once, and each writes only its own fields of report.
 type builder struct {
-	data       *sink.Dataset
+	data       *sink.View
 	prices     config.Prices
 	thresholds config.RegressionThresholds
 	report     *Report
@@ -93,19 +93,8 @@ type builder struct {
 	origins map[*regress.Sample]origin // of the section that finds changes
 }
 
-// Build computes the report. It fails rather than mix rows from before and after a scan's merge.
-func Build(ctx context.Context, data *sink.Dataset, opts Options) (report *Report, err error) {
-	err = data.Consistently(ctx, func() error {
-		report, err = build(ctx, data, opts)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return report, nil
-}
-
-func build(ctx context.Context, data *sink.Dataset, opts Options) (*Report, error) {
+// Build computes the report.
+func Build(ctx context.Context, data *sink.View, opts Options) (*Report, error) {
 	b := &builder{
 		data: data, prices: opts.Config.Prices, thresholds: opts.Config.RegressionThresholds(),
 		report: newReport(opts),

@@ -14,7 +14,8 @@ import (
 	"github.com/stagescan/stagescan/coordinator"
 	"github.com/stagescan/stagescan/internal/config"
 	"github.com/stagescan/stagescan/internal/place"
-	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/sink/dialect"
+	"github.com/stagescan/stagescan/sink/hudijoin"
 	"github.com/stagescan/stagescan/testkit/dataset"
 	"github.com/stagescan/stagescan/testkit/duck"
 	"github.com/stagescan/stagescan/testkit/fixture"
@@ -37,7 +38,7 @@ func TestSQLGivesTheReportsFigures(t *testing.T) {
 	for _, name := range []string{"trips_120", "fares_120", "ledger_120"} {
 		tables = append(tables, storetest.URL(t, fixture.Path(t, "testdata/hudi/tables", name)))
 	}
-	scan := coordinator.Scan{Timelines: coordinator.Timelines{Tables: tables}}
+	scan := coordinator.Scan{Timelines: hudijoin.Selection{Tables: tables}}
 	scan.Options.Config.HudiTables = map[string]float64{"small_files": 2} // so that these tiny tables have a finding
 	scantest.Into(t, realLogs, scan, fixture.Path(t, "testdata/history"), fixture.Path(t, "testdata/logs"),
 		fixture.Path(t, "testdata/hudi/logs/1.2.0-record-index.zstd"))
@@ -56,7 +57,7 @@ func TestSQLGivesTheReportsFigures(t *testing.T) {
 		{"odd job", eventful, fleet.Options{Job: "x'); DROP VIEW apps; --"}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			script, err := scantest.Open(t, test.dest).DuckDB(t.Context(), sink.DuckDBOptions{})
+			script, err := scantest.Open(t, test.dest).DuckDB(t.Context(), dialect.DuckDBOptions{})
 			if err != nil {
 				t.Fatal(err)
 			}

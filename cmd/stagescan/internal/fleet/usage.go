@@ -9,6 +9,7 @@ import (
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/regress"
 	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/sink/table"
 )
 
 // Usage sums up some applications. Each counts in full, however long it ran before the window.
@@ -139,7 +140,7 @@ func (b *builder) addCoverage(ctx context.Context) error {
 	err := b.data.Read(ctx, selection, into, func() error {
 		count := counts.at(log.Status)
 		*count = LogCount{log.Status, count.Logs + 1, count.BadLines + badLines}
-		if status := sink.LogStatus(log.Status); status == sink.LogFailed || status == sink.LogPartial {
+		if status := table.LogStatus(log.Status); status == table.LogFailed || status == table.LogPartial {
 			*problems.at(log.Log) = log
 		}
 		return nil

@@ -104,7 +104,7 @@ func (m *Monitor) WatchWorker(stats *worker.Stats) {
 		"done": stats.TasksDone.Load, "failed": stats.TasksFailed.Load, "refused": stats.TasksRefused.Load,
 	})
 	m.counters("logs_total", "Logs read, restored from snapshots, and failed.", "event", map[string]func() int64{
-		"read": stats.LogsRead.Load, "restored": stats.LogsRestored.Load, "failed": stats.LogsFailed.Load,
+		"read": stats.LogsRead.Load, "restored": stats.LogsRecomputed.Load, "failed": stats.LogsFailed.Load,
 	})
 	m.counters("log_bytes_total", "Size of the logs read.", "form", map[string]func() int64{
 		"stored": stats.StoredBytes.Load, "decoded": stats.DecodedBytes.Load,

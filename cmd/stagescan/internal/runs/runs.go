@@ -23,7 +23,7 @@ import (
 type Opener struct {
 	opener  *store.Opener
 	reader  *source.Reader
-	dataset *sink.Dataset
+	dataset *sink.View
 	options analyzer.Options
 	notes   io.Writer
 	read    []archive.Log
@@ -31,7 +31,7 @@ type Opener struct {
 
 // NewOpener returns an opener for the caller to close. With a nil dataset it opens logs.
 // It writes to notes when a run is not quite what was asked for.
-func NewOpener(dataset *sink.Dataset, options analyzer.Options, notes io.Writer) *Opener {
+func NewOpener(dataset *sink.View, options analyzer.Options, notes io.Writer) *Opener {
 	opener := new(store.Opener)
 	return &Opener{opener: opener, reader: source.New(opener), dataset: dataset, options: options, notes: notes}
 }
@@ -66,7 +66,7 @@ func (o *Opener) fromDataset(ctx context.Context, id string) (*app.Analysis, err
 		return nil, err
 	}
 	if len(rows) == 0 {
-		return nil, fmt.Errorf("%s has no application with the id or app_key %q", o.dataset.URL().Display(), place.Redact(id))
+		return nil, fmt.Errorf("%s has no application with the id or app_key %q", o.dataset.Manifest().URL().Display(), place.Redact(id))
 	}
 	row := &rows[0]
 	if len(rows) > 1 {
@@ -80,7 +80,7 @@ func (o *Opener) fromDataset(ctx context.Context, id string) (*app.Analysis, err
 	if snapshotErr == nil {
 		return analyzer.Explain(row.Log, snapshot.App, o.options)
 	}
-	log, err := o.dataset.FindLog(ctx, o.opener, row)
+	log, err := o.findLog(ctx, row)
 	if err != nil {
 		return nil, fmt.Errorf("%s can be opened neither from its snapshot (%w) nor from its log: %w", id, snapshotErr, err)
 	}
@@ -88,6 +88,15 @@ func (o *Opener) fromDataset(ctx context.Context, id string) (*app.Analysis, err
 		o.note("Reading the log instead of its snapshot: %v", snapshotErr)
 	}
 	return o.fromLog(ctx, log)
+}
+
+// findLog returns a log of the logs table as it is in the archive now.
+func (o *Opener) findLog(ctx context.Context, row *sink.LogRow) (archive.Log, error) {
+	u, err := o.dataset.Manifest().Locate(row.Log)
+	if err != nil {
+		return archive.Log{}, err
+	}
+	return archive.Find(ctx, o.opener, u)
 }
 
 func (o *Opener) note(format string, args ...any) {

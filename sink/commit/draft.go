@@ -1,0 +1,229 @@
+package commit
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/stagescan/stagescan/analyzer"
+	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/internal/store"
+	"github.com/stagescan/stagescan/sink/internal/record"
+	"github.com/stagescan/stagescan/sink/table"
+)
+
+// Draft gathers the rows of one try of a task. They become a single file,
+// whatever the number of logs, tables and partitions, in which each partition's
+// rows are one section. It is safe for concurrent use.
+type Draft struct {
+	run   *Run
+	rules string
+
+	mu         sync.Mutex
+	spool      store.Spool
+	partitions map[table.Partition]*stagedPartition
+	notes      []json.RawMessage
+	totals     Totals
+}
+
+type stagedPartition struct {
+	extents    []extent // of the spool
+	outcomes   []outcome
+	dropTables []string
+}
+
+type extent struct{ offset, length int64 }
+
+// section is the frames that a task staged for one partition.
+type section struct {
+	Partition table.Partition `json:"partition"`
+	stagedRange
+	Outcomes   []outcome `json:"outcomes,omitempty"`
+	DropTables []string  `json:"drop_tables,omitempty"`
+}
+
+// stagedRange locates a section.
+type stagedRange struct {
+	File     string `json:"file"` // its name among the run's staged rows
+	Offset   int64  `json:"offset"`
+	Length   int64  `json:"length"`
+	Checksum uint32 `json:"checksum"`
+}
+
+// outcome is what the plan needs to know of a log whose row was staged.
+type outcome struct {
+	candidate
+	// From is the partition that the log leaves, if it moves.
+	From *table.Partition `json:"from,omitempty"`
+	// Replaces says that the log has rows in its partition, which must go.
+	Replaces bool `json:"replaces,omitempty"`
+}
+
+// NewDraft starts an empty draft, which must be closed.
+func (r *Run) NewDraft() *Draft {
+	return &Draft{run: r, rules: r.Rules.ID(), partitions: map[table.Partition]*stagedPartition{}}
+}
+
+// Close frees the draft's memory and temporary file.
+func (d *Draft) Close() { _ = d.spool.Close() }
+
+// Count adds to the totals of the task's result.
+func (d *Draft) Count(totals Totals) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.totals.Add(totals)
+}
+
+// Change is a log's new row in the logs table.
+type Change struct {
+	Row table.LogRow
+	// Previous is the row that it replaces, if any.
+	Previous *table.LogRow
+}
+
+// Replace stages an application's rows in place of those that its log had.
+// Nothing is staged if it fails with [analyzer.ErrPanic].
+func (d *Draft) Replace(change Change, analysis *app.Analysis) error {
+	frames, err := encodeAnalysis(analysis)
+	if err != nil {
+		return err
+	}
+	d.Describe(&change.Row, analysis)
+	change.Row.HasRows, change.Row.Rules = true, d.rules
+	return d.addLog(change, frames, true)
+}
+
+func encodeAnalysis(analysis *app.Analysis) (frames []byte, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%s: make rows: %w: %v", analysis.Log, analyzer.ErrPanic, cause)
+		}
+	}()
+	table.EncodeApp(analysis, func(name string, block []byte) { frames = appendFrame(frames, name, analysis.Log, block) })
+	return frames, nil
+}
+
+// Describe fills in what a log's row says of its application, and its partition.
+func (d *Draft) Describe(row *table.LogRow, analysis *app.Analysis) {
+	a := analysis.App
+	row.AppID, row.AppAttempt, row.AppKey = a.ID, a.Attempt, analysis.Key
+	row.Completed, row.LastEventAt = app.Some(a.Completed), a.LastEventAt
+	row.BadLines, row.Events = app.Some(a.Reading.BadLines), app.Some(a.Reading.Events)
+	row.DecodedBytes = app.Some(a.Reading.DecodedBytes)
+	row.Partition = table.PartitionOf(table.DayOf(a), a.ID, d.run.Layout.Buckets)
+}
+
+// Clear stages a log's row, and the removal of its rows in all other tables.
+func (d *Draft) Clear(change Change) error { return d.addLog(change, nil, true) }
+
+// Keep stages a log's row, and leaves its rows in all other tables as they are.
+// The row must keep the partition of the one that it replaces.
+func (d *Draft) Keep(change Change) error { return d.addLog(change, nil, false) }
+
+func (d *Draft) addLog(change Change, frames []byte, replace bool) error {
+	row := &change.Row
+	if row.Partition == (table.Partition{}) {
+		row.Partition = table.Timeless
+	}
+	if row.AppKey == "" {
+		row.AppKey = app.KeyOf(row.Log, nil)
+	}
+	result := outcome{candidate: candidateOf(row)}
+	if previous := change.Previous; previous != nil {
+		if previous.Partition != row.Partition {
+			result.From = new(previous.Partition)
+		} else {
+			result.Replaces = replace && previous.HasRows
+		}
+	}
+	// The row stays a Go value until it is merged, as the plan may yet demote it.
+	encoded, err := json.Marshal(row)
+	if err != nil {
+		return fmt.Errorf("encode the row of %s: %w", row.Log, err)
+	}
+	return d.add(row.Partition, appendFrame(frames, table.Logs.Name, row.Log, encoded), result)
+}
+
+// add stages frames for a partition.
+func (d *Draft) add(p table.Partition, frames []byte, outcomes ...outcome) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	offset := d.spool.Reader().Size()
+	if _, err := d.spool.Write(frames); err != nil {
+		return fmt.Errorf("stage rows: %w", err)
+	}
+	staged := d.partition(p)
+	staged.extents = append(staged.extents, extent{offset, int64(len(frames))})
+	staged.outcomes = append(staged.outcomes, outcomes...)
+	return nil
+}
+
+func (d *Draft) partition(p table.Partition) *stagedPartition {
+	if d.partitions[p] == nil {
+		d.partitions[p] = new(stagedPartition)
+	}
+	return d.partitions[p]
+}
+
+// AddBlock stages rows that belong to an owner: a log, or a Hudi table.
+func (d *Draft) AddBlock(p table.Partition, tableName, owner string, block []byte) error {
+	return d.add(p, appendFrame(nil, tableName, owner, block))
+}
+
+// DropHudiTable stages the removal of the rows that a Hudi table has in a partition.
+func (d *Draft) DropHudiTable(p table.Partition, path string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	staged := d.partition(p)
+	staged.dropTables = append(staged.dropTables, path)
+}
+
+// Note passes a value, as JSON, to whoever plans the run. See [Planner.Notes].
+func (d *Draft) Note(value any) error {
+	note, err := json.Marshal(value)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.notes = append(d.notes, note)
+	return err
+}
+
+// Submit writes the rows under a name of their own, and then the task's result.
+// If another try recorded its result first, these rows are never read.
+func (d *Draft) Submit(ctx context.Context, t Task) error {
+	result := Result{Totals: d.totals, Notes: d.notes}
+	if len(d.partitions) > 0 {
+		name := t.String() + "-" + record.NewID()
+		err := store.Write(ctx, d.run.store, d.run.rowsKey(name), store.WriteOptions{}, func(w io.Writer) (err error) {
+			result.Sections, err = d.writeSections(w, name)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return d.run.Record(ctx, t, result)
+}
+
+func (d *Draft) writeSections(w io.Writer, name string) ([]section, error) {
+	var sections []section
+	var offset int64
+	spooled, buffer := d.spool.Reader(), make([]byte, 32<<10)
+	for _, p := range slices.SortedFunc(maps.Keys(d.partitions), table.Partition.Compare) {
+		start, checksum := offset, crc32.NewIEEE()
+		for _, e := range d.partitions[p].extents {
+			if _, err := io.CopyBuffer(io.MultiWriter(w, checksum), io.NewSectionReader(spooled, e.offset, e.length), buffer); err != nil {
+				return nil, err
+			}
+			offset += e.length
+		}
+		sections = append(sections, section{p, stagedRange{name, start, offset - start, checksum.Sum32()}, d.partitions[p].outcomes, d.partitions[p].dropTables})
+	}
+	return sections, nil
+}
+
+func (r *Run) rowsKey(name string) string { return r.stagingKey("rows/" + name) }

@@ -1,0 +1,37 @@
+// Package dialect writes the SQL that makes a dataset known to DuckDB and Trino.
+package dialect
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/stagescan/stagescan/sink/internal/columnar"
+	"github.com/stagescan/stagescan/sink/manifest"
+	"github.com/stagescan/stagescan/sink/table"
+)
+
+// Script is a list of SQL statements, without their semicolons. A statement may
+// begin with lines of comment.
+type Script []string
+
+// String returns the script as a file holds it.
+func (s Script) String() string {
+	if len(s) == 0 {
+		return ""
+	}
+	return strings.Join(s, ";\n\n") + ";\n"
+}
+
+// queryable lists what an engine can be told of. A dataset of an earlier release
+// lacks newer tables until its next run, and an engine refuses a table with no file.
+func queryable(m *manifest.Manifest) (tables []*columnar.Schema, views []table.View) {
+	tables = slices.DeleteFunc(table.All(), func(s *columnar.Schema) bool { return len(m.Files(s.Name)) == 0 })
+	if len(tables) < len(table.All()) {
+		return tables, nil
+	}
+	return tables, table.Views
+}
+
+func sqlString(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }
+
+func sqlName(s string) string { return `"` + strings.ReplaceAll(s, `"`, `""`) + `"` }

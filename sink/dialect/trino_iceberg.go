@@ -1,0 +1,46 @@
+package dialect
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/stagescan/stagescan/sink/iceberg"
+	"github.com/stagescan/stagescan/sink/manifest"
+)
+
+// TrinoIceberg returns a script that registers each table in a catalog of Trino's
+// Iceberg connector, at whichever run is newest when it is run. It may be run again.
+func TrinoIceberg(m *manifest.Manifest, opts TrinoOptions) (Script, error) {
+	switch dataset := m.URL().Display(); {
+	case opts.Location != "":
+		return nil, errors.New("--location does not work with Iceberg, whose metadata holds the dataset's own URL")
+	case m.Format < manifest.Format:
+		return nil, fmt.Errorf("%s has format 1, and gets Iceberg metadata in its next scan or rebuild", dataset)
+	case m.Location != m.URL().String():
+		return nil, fmt.Errorf("the Iceberg metadata of %s is for %s; name it so, or if it has moved, run stagescan rebuild on it", dataset, m.Location)
+	}
+	location, err := trinoLocation(m.URL().Join(iceberg.Dir))
+	if err != nil {
+		return nil, err
+	}
+	names := opts.names("iceberg")
+	tables, views := queryable(m)
+
+	var script Script
+	if !opts.SyncOnly {
+		script = append(script, `-- The catalog needs iceberg.register-table-procedure.enabled=true. It stays on the run that it was
+-- given, so run this script after each scan. Trino can unregister only a table that exists,
+-- which is why the first time creates empty ones.
+`+names.createSchema(m.Buckets()))
+	}
+	for _, t := range tables {
+		if !opts.SyncOnly {
+			script = append(script, fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s.%s (placeholder boolean)", names.qualified, t.Name))
+		}
+		script = append(script, names.call("unregister_table", t.Name), names.call("register_table", t.Name, location+"/"+t.Name))
+	}
+	if !opts.SyncOnly {
+		script = append(script, names.createViews(views)...)
+	}
+	return script, nil
+}

@@ -1,0 +1,118 @@
+package table
+
+import (
+	"slices"
+
+	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/sink/internal/columnar"
+)
+
+type appRow = row[*app.Application]
+
+var appsTable = newAppTable("apps", "One row per application attempt.",
+	func(a *app.Analysis) []*app.Application { return []*app.Application{a.App} },
+	slices.Concat(
+		appFactColumns,
+		appUsageColumns,
+		taskCountColumns(func(r appRow) *app.TaskCounts { return &r.a.App.Usage.Tasks }),
+		mainMetricColumns(func(r appRow) *app.TaskMetrics { return &r.a.App.Usage.Metrics }),
+		appHudiColumns,
+	)...)
+
+var appFactColumns = []columnar.Column[appRow]{
+	columnar.Text("app_name", "The application's name.", func(r appRow) string { return r.a.App.Name }),
+	columnar.Text("job_key", "Shared by the runs of one recurring job.", func(r appRow) string { return r.a.Identity.JobKey }),
+	columnar.Text("job_key_source", "How `job_key` was derived. With `ungrouped`, nothing ties this run to others, and the key is its own.", func(r appRow) app.JobKeySource { return r.a.Identity.JobKeySource }),
+	columnar.Text("user_name", "Who ran it.", func(r appRow) string { return r.a.App.User }),
+	columnar.Text("queue", "The YARN queue or Kubernetes namespace.", func(r appRow) string { return r.a.Identity.Queue }),
+	columnar.Text("spark_version", "Spark's version, as the History Server gives it. NULL in a Databricks log.", func(r appRow) string { return r.a.App.SparkVersion }),
+	columnar.Text("vendor_spark_version", "Spark's version in the header of a Databricks log.", func(r appRow) string { return r.a.App.VendorSparkVersion }),
+	columnar.Text("master", "`spark.master`.", func(r appRow) string { return r.a.App.Environment.Spark.Get("spark.master") }),
+	columnar.Time("started_at", "From the start event.", func(r appRow) app.Time { return r.a.App.StartedAt }),
+	columnar.Time("ended_at", "From the end event.", func(r appRow) app.Time { return r.a.App.EndedAt }),
+	columnar.Time("first_event_at", "The earliest time in the log.", func(r appRow) app.Time { return r.a.App.FirstEventAt }),
+	columnar.Time("last_event_at", "The latest time in the log. Windows and retention go by this.", func(r appRow) app.Time { return r.a.App.LastEventAt }),
+	columnar.OptInt("duration_ms", "From start to end. The first or last event stands in for one that is missing.", func(r appRow) app.Opt[int64] { return r.a.App.Lifetime().Millis() }),
+	columnar.Bool("completed", "The log holds the end event. That does not mean success.", func(r appRow) bool { return r.a.App.Completed }),
+	columnar.OptInt("exit_code", "The driver's exit code, where Spark logs it.", func(r appRow) app.Opt[int64] { return r.a.App.ExitCode }),
+	columnar.Bool("partial", "Events are known to be missing; `logs.reason` says why.", func(r appRow) bool { return r.a.App.Reading.Partial() }),
+	columnar.Bool("compacted", "The History Server has removed finished jobs from the log.", func(r appRow) bool { return r.a.App.Reading.Compacted }),
+	columnar.Int("job_count", "Spark jobs.", func(r appRow) int { return len(r.a.App.Jobs) }),
+	columnar.Int("failed_job_count", "Spark jobs that failed.", func(r appRow) int { return r.a.App.FailedJobs() }),
+	columnar.Int("stage_count", "Stage attempts, skipped ones too.", func(r appRow) int { return len(r.a.App.Stages) }),
+	columnar.Int("query_count", "SQL executions.", func(r appRow) int { return len(r.a.App.Queries) }),
+	columnar.Int("stream_batch_count", "Structured Streaming progress reports.", func(r appRow) int { return len(r.a.App.Batches) }),
+	columnar.TextList("withheld_checks", "Checks that could not run, as `kind: reason`. Their absence from `findings` proves nothing.", func(r appRow) []string {
+		checks := make([]string, len(r.a.Withheld))
+		for i, w := range r.a.Withheld {
+			checks[i] = string(w.Kind) + ": " + w.Reason
+		}
+		return checks
+	}),
+}
+
+var appUsageColumns = []columnar.Column[appRow]{
+	columnar.OptInt("allocated_core_ms", "Each executor's cores times its lifetime.", func(r appRow) app.Opt[int64] { return r.a.App.Usage.AllocatedCoreMillis }),
+	columnar.Int("busy_core_ms", "Task time times the cores that a task holds.", func(r appRow) int64 { return r.a.App.Usage.BusyCoreMillis }),
+	columnar.OptInt("idle_core_ms", "Allocated minus busy.", func(r appRow) app.Opt[int64] { return r.a.App.Usage.IdleCoreMillis }),
+	columnar.Text("idle_unknown_reason", "Why `idle_core_ms` is NULL.", func(r appRow) string { return r.a.App.Usage.IdleUnknownReason }),
+	columnar.OptInt("allocated_memory_mib_ms", "Each executor's heap times its lifetime. NULL if either is unknown for any executor.", func(r appRow) app.Opt[int64] { return allocatedMemory(r.a.App) }),
+	columnar.OptInt("peak_executors", "The most executors alive at once.", func(r appRow) app.Opt[int64] { return r.a.App.Usage.PeakExecutors }),
+	columnar.OptInt("peak_cores", "The most cores held at once.", func(r appRow) app.Opt[int64] { return r.a.App.Usage.PeakCores }),
+	columnar.OptFloat("mean_cores", "`allocated_core_ms` over `duration_ms`.", func(r appRow) app.Opt[float64] {
+		allocated := r.a.App.Usage.AllocatedCoreMillis
+		mean := app.Ratio(allocated.V, r.a.App.Lifetime().Millis().V)
+		return known(mean.V, mean.Valid && allocated.Valid)
+	}),
+	columnar.OptInt("no_job_ms", "Time with no job running; `gaps` lists the longer stretches.", func(r appRow) app.Opt[int64] { return r.a.App.Usage.NoJobMillis }),
+	columnar.OptInt("critical_path_ms", "The longest chain of stages that waited for each other.", func(r appRow) app.Opt[int64] { return r.a.App.Usage.CriticalPathMillis }),
+	columnar.Int("tasks_missing", "Tasks of completed stages whose end was never logged. Sums over tasks are too low by their share.", func(r appRow) int64 { return r.a.App.Usage.MissingTasks }),
+}
+
+var appHudiColumns = []columnar.Column[appRow]{
+	columnar.Bool("uses_hudi", "The application used Apache Hudi.", func(r appRow) bool { return r.a.Hudi != nil }),
+	columnar.Text("hudi_version", "Hudi's release, from a jar's name.", func(r appRow) string { return hudiOf(r.a).Version }),
+	columnar.Text("hudi_version_range", "Without such a jar, the releases that fit the labels and classes seen.", func(r appRow) string { return hudiOf(r.a).VersionRange }),
+	columnar.OptFloat("hudi_unattributed_fraction", "The share of task time in stages whose Hudi phase is `UNKNOWN`.", func(r appRow) app.Opt[float64] { return unattributedFraction(r.a) }),
+	columnar.TextList("hudi_caveats", "How far to trust the Hudi attribution.", func(r appRow) []string { return hudiOf(r.a).Caveats }),
+}
+
+var noHudi app.Hudi
+
+// hudiOf returns the Hudi attribution, which is empty outside Hudi applications.
+func hudiOf(a *app.Analysis) *app.Hudi {
+	if a.Hudi == nil {
+		return &noHudi
+	}
+	return a.Hudi
+}
+
+func unattributedFraction(a *app.Analysis) app.Opt[float64] {
+	var unknown, total int64
+	for i := range hudiOf(a).Stages {
+		millis := a.App.Stages[i].Metrics.TaskTimeMillis
+		total += millis
+		if a.Hudi.Stages[i].Phase == app.PhaseUnknown {
+			unknown += millis
+		}
+	}
+	return app.Ratio(unknown, total)
+}
+
+// allocatedMemory counts in MiB, since byte-milliseconds of a long run overflow 64 bits.
+func allocatedMemory(a *app.Application) app.Opt[int64] {
+	var total int64
+	counted := false
+	for i := range a.Executors {
+		e := &a.Executors[i]
+		if e.Cores.V == 0 {
+			continue // a cluster's driver runs no tasks
+		}
+		lifetime := executorLifetime(a, e)
+		if !lifetime.Valid || !e.MemoryBytes.Valid {
+			return app.Opt[int64]{}
+		}
+		total, counted = total+(e.MemoryBytes.V>>20)*lifetime.V, true
+	}
+	return known(total, counted)
+}

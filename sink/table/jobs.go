@@ -1,0 +1,71 @@
+package table
+
+import (
+	"slices"
+
+	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/sink/internal/columnar"
+)
+
+type (
+	jobRow         = row[app.Job]
+	gapRow         = row[app.Gap]
+	streamBatchRow = row[app.StreamBatch]
+)
+
+var jobsTable = newAppTable("jobs", "One row per Spark job. A recurring application is `apps.job_key`, which is something else.",
+	func(a *app.Analysis) []app.Job { return a.App.Jobs },
+	slices.Concat([]columnar.Column[jobRow]{
+		columnar.Int("job_id", "Spark's job id.", func(r jobRow) int { return r.v.ID }),
+		columnar.Text("status", "`SUCCEEDED`, `FAILED` or `RUNNING`.", func(r jobRow) app.JobStatus { return r.v.Status }),
+		columnar.Time("submitted_at", "When it was submitted.", func(r jobRow) app.Time { return r.v.SubmittedAt }),
+		columnar.Time("completed_at", "When it ended.", func(r jobRow) app.Time { return r.v.CompletedAt }),
+		columnar.OptInt("duration_ms", "Completion minus submission.", func(r jobRow) app.Opt[int64] { return millisBetween(r.v.SubmittedAt, r.v.CompletedAt) }),
+		columnar.IntList("stage_ids", "Its stages, skipped ones too.", func(r jobRow) []int { return r.v.StageIDs }),
+		columnar.Text("failure_reason", "Why it failed.", func(r jobRow) string { return r.v.FailureReason }),
+	}, labelColumns(func(r jobRow) *app.Labels { return &r.v.Labels }))...)
+
+var gapsTable = newAppTable("gaps", "One row per stretch of at least a second in which an application ran no job.",
+	func(a *app.Analysis) []app.Gap { return a.App.Usage.Gaps },
+	columnar.Time("started_at", "When the last job ended, or the application started.", func(r gapRow) app.Time { return r.v.Start }),
+	columnar.Time("ended_at", "When the next job started, or the application ended.", func(r gapRow) app.Time { return r.v.End }),
+	columnar.OptInt("duration_ms", "Its length.", func(r gapRow) app.Opt[int64] { return r.v.Millis() }),
+	columnar.OptInt("held_core_ms", "Core time allocated meanwhile.", func(r gapRow) app.Opt[int64] { return r.v.HeldCoreMillis }),
+	columnar.OptInt("next_job_id", "The job that ended the gap.", func(r gapRow) app.Opt[int] { return r.v.NextJobID }),
+	columnar.Text("next_description", "That job's description, else the name of its last stage.", func(r gapRow) string { return describeJob(r.a.App, r.v.NextJobID) }),
+)
+
+func describeJob(a *app.Application, id app.Opt[int]) string {
+	job := a.Job(id.V)
+	if !id.Valid || job == nil {
+		return ""
+	}
+	if job.Description == "" && len(job.StageIDs) > 0 {
+		if from, to := a.Attempts(job.StageIDs[len(job.StageIDs)-1]); from < to {
+			return a.Stages[from].Name
+		}
+	}
+	return job.Description
+}
+
+var streamBatchesTable = newAppTable("stream_batches", "One row per progress report of a Structured Streaming query.",
+	func(a *app.Analysis) []app.StreamBatch { return a.App.Batches },
+	columnar.Text("stream_id", "The streaming query, across restarts.", func(r streamBatchRow) string { return r.v.StreamID }),
+	columnar.Text("stream_run_id", "This start of it.", func(r streamBatchRow) string { return r.v.RunID }),
+	columnar.Text("stream_name", "Its name.", func(r streamBatchRow) string { return r.v.Name }),
+	columnar.Int("batch_id", "The micro-batch.", func(r streamBatchRow) int64 { return r.v.BatchID }),
+	columnar.Time("started_at", "When the trigger fired.", func(r streamBatchRow) app.Time { return r.v.StartedAt }),
+	columnar.OptInt("duration_ms", "The whole trigger: Spark's `triggerExecution`.", func(r streamBatchRow) app.Opt[int64] {
+		for _, step := range r.v.DurationsMillis {
+			if step.Name == "triggerExecution" {
+				return app.Some(step.N)
+			}
+		}
+		return app.Opt[int64]{}
+	}),
+	columnar.Counts("steps_ms", "Time by step, such as `addBatch`.", func(r streamBatchRow) []app.Count { return r.v.DurationsMillis }),
+	columnar.OptInt("input_rows", "Rows from all sources.", func(r streamBatchRow) app.Opt[int64] { return r.v.InputRows }),
+	columnar.OptInt("state_rows", "Rows in the state stores.", func(r streamBatchRow) app.Opt[int64] { return r.v.StateRows }),
+	columnar.OptInt("state_memory_bytes", "Memory of the state stores.", func(r streamBatchRow) app.Opt[int64] { return r.v.StateMemoryBytes }),
+	columnar.Text("sink", "The sink's description.", func(r streamBatchRow) string { return r.v.Sink }),
+)
