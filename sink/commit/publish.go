@@ -63,38 +63,35 @@ func (r *Run) Publish(ctx context.Context, t Task) error {
 	}
 	files := newFiles(after)
 	files = files[min(len(files), t.Index*filesPerPublish):min(len(files), (t.Index+1)*filesPerPublish)]
-	replacements := make([]Replacement, len(files))
+	copies := make([]Copy, len(files))
 	for i, f := range files {
-		key := f.PlainKey(f.Table)
-		replacements[i] = Replacement{key, func(ctx context.Context, opts store.WriteOptions) error {
-			return store.Copy(ctx, r.store, f.Key, key, opts)
-		}}
+		copies[i] = Copy{From: f.Key, To: f.PlainKey(f.Table)}
 	}
-	if err := r.Replace(ctx, replacements); err != nil {
+	if err := r.Replace(ctx, copies); err != nil {
 		return err
 	}
 	return r.Record(ctx, t, Result{})
 }
 
-// Replacement is a committed run's content for a key that later runs write too.
-type Replacement struct {
-	Key   string
-	Write func(context.Context, store.WriteOptions) error
+// Copy takes one of a committed run's immutable files to a key that later runs write too.
+type Copy struct {
+	From, To string
+	NoSync   bool // as in [store.WriteOptions]
 }
 
 // maxConflicts only guards against a store that refuses every write: a true conflict takes a rival.
 const maxConflicts = 5
 
-// Replace writes files in place, unless the run has finished.
+// Replace makes copies in place of what their keys hold, unless the run has finished.
 //
 // It looks at their versions first, and at the run second. If the run is still
 // unfinished then, no later run had written those versions, and a write that
 // depends on them cannot undo a later run's, however long this process is paused.
-func (r *Run) Replace(ctx context.Context, pending []Replacement) error {
+func (r *Run) Replace(ctx context.Context, pending []Copy) error {
 	for range maxConflicts {
 		versions, lost := make([]string, len(pending)), make([]bool, len(pending))
-		err := parallel.Each(ctx, parallel.Requests, pending, func(ctx context.Context, i int, replacement Replacement) error {
-			object, err := r.store.Stat(ctx, replacement.Key)
+		err := parallel.Each(ctx, parallel.Requests, pending, func(ctx context.Context, i int, c Copy) error {
+			object, err := r.store.Stat(ctx, c.To)
 			if versions[i] = object.Version; errors.Is(err, store.ErrNotFound) {
 				return nil
 			}
@@ -106,22 +103,24 @@ func (r *Run) Replace(ctx context.Context, pending []Replacement) error {
 		if finished, err := r.Finished(ctx); finished || err != nil {
 			return err
 		}
-		err = parallel.Each(ctx, parallel.Partitions, pending, func(ctx context.Context, i int, replacement Replacement) error {
-			err := replacement.Write(ctx, store.Replacing(versions[i]))
+		err = parallel.Each(ctx, parallel.Partitions, pending, func(ctx context.Context, i int, c Copy) error {
+			opts := store.Replacing(versions[i])
+			opts.NoSync = c.NoSync
+			err := store.Copy(ctx, r.store, c.From, c.To, opts)
 			if lost[i] = errors.Is(err, store.ErrConflict); lost[i] {
 				return nil
 			}
 			return err
 		})
-		var again []Replacement
-		for i, replacement := range pending {
+		var again []Copy
+		for i, c := range pending {
 			if lost[i] {
-				again = append(again, replacement)
+				again = append(again, c)
 			}
 		}
 		if pending = again; err != nil || len(pending) == 0 {
 			return err
 		}
 	}
-	return store.NewError(store.OpWrite, r.store.URL().Join(pending[0].Key), store.ErrConflict)
+	return store.NewError(store.OpWrite, r.store.URL().Join(pending[0].To), store.ErrConflict)
 }

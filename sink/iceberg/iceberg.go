@@ -1,17 +1,22 @@
 // Package iceberg describes a run's tables as Apache Iceberg tables, over the
 // same immutable files. That is an export and never the commit: each run writes
 // every table's metadata afresh, with one schema and one snapshot.
+//
+// It follows version 2 of Iceberg's specification without apache/iceberg-go, whose
+// fixed costs are too much for a small scan; docs/design.md has the figures. The
+// tests read its output with that library.
 package iceberg
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
-	"io"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
-
-	"github.com/apache/iceberg-go"
 
 	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
@@ -36,13 +41,15 @@ func Export(ctx context.Context, run *commit.Run) error {
 		return err
 	}
 	tables, id := table.All(), record.NewID()
-	hints := make([]commit.Replacement, len(tables))
+	// Engines that are given only a table's folder read the newest version from a hint. All tables' are alike.
+	hint := fmt.Sprintf("%s/v%d-%s-hint.text", Dir, m.Run, id)
+	if err := create(ctx, m.Store(), hint, []byte(strconv.Itoa(m.Run))); err != nil {
+		return err
+	}
+	hints := make([]commit.Copy, len(tables))
 	err = parallel.Each(ctx, parallel.Partitions, tables, func(ctx context.Context, i int, columns *columnar.Schema) error {
 		e := &export{Manifest: m, columns: columns, schema: schemaOf(columns), id: id, at: run.StartedAt}
-		hint := e.key("version-hint.text")
-		hints[i] = commit.Replacement{Key: hint, Write: func(ctx context.Context, opts store.WriteOptions) error {
-			return store.WriteAll(ctx, m.Store(), hint, []byte(strconv.Itoa(m.Run)), opts)
-		}}
+		hints[i] = commit.Copy{From: hint, To: e.key("version-hint.text"), NoSync: true}
 		if err := e.write(ctx); err != nil {
 			return fmt.Errorf("export %s to Iceberg: %w", columns.Name, err)
 		}
@@ -64,13 +71,13 @@ func RunOf(key string) (int, bool) {
 	return run, err == nil
 }
 
-var runInName = regexp.MustCompile(`/metadata/v(\d+)[.-][^/]*$`)
+var runInName = regexp.MustCompile(`/v(\d+)[.-][^/]*$`)
 
 // export is one try at writing one table's metadata.
 type export struct {
 	*manifest.Manifest
 	columns *columnar.Schema
-	schema  *iceberg.Schema
+	schema  *schema
 	id      string // keeps rival tries apart
 	at      time.Time
 }
@@ -83,49 +90,71 @@ func (e *export) path(key string) string { return Location(e.URL().Join(key)) }
 // snapshotID is also the snapshot's sequence number.
 func (e *export) snapshotID() int64 { return int64(e.Run) }
 
-// write stores the metadata file last, since that makes the others count.
+// write stores the metadata file last, since that makes the others count. A table without rows has no snapshot.
 func (e *export) write(ctx context.Context) error {
-	listKey := e.key(fmt.Sprintf("v%d-%s-list.avro", e.Run, e.id))
-	manifests, err := e.writeManifests(ctx)
+	metadata := e.metadata()
+	if files := slices.DeleteFunc(slices.Clone(e.Files(e.columns.Name)), manifest.File.Empty); len(files) > 0 {
+		listed, err := e.writeManifest(ctx, files)
+		if err != nil {
+			return err
+		}
+		list, err := e.writeList(ctx, listed)
+		if err != nil {
+			return err
+		}
+		maps.Copy(metadata, e.snapshot(listed, list))
+	}
+	text, err := json.Marshal(metadata)
 	if err != nil {
 		return err
 	}
-	err = store.Write(ctx, e.Store(), listKey, store.WriteOptions{}, func(out io.Writer) error {
-		return iceberg.WriteManifestList(formatVersion, out, e.snapshotID(), nil, new(e.snapshotID()), 0, manifests)
-	})
-	if err != nil {
-		return err
-	}
-	return record.Create(ctx, e.Store(), e.key(fmt.Sprintf("v%d.metadata.json", e.Run)), e.metadata(e.path(listKey)))
+	return create(ctx, e.Store(), e.key(fmt.Sprintf("v%d.metadata.json", e.Run)), text)
 }
 
-// writeManifests lists the table's files in one Iceberg manifest, or in none if it has no rows.
-func (e *export) writeManifests(ctx context.Context) ([]iceberg.ManifestFile, error) {
-	var entries []iceberg.ManifestEntry
-	for _, f := range e.Files(e.columns.Name) {
-		if f.Empty() {
-			continue
-		}
-		partition, err := partitionValues(f.Partition)
+// writeManifest lists files in one manifest of Iceberg's kind.
+func (e *export) writeManifest(ctx context.Context, files []manifest.File) (listedManifest, error) {
+	key, id := e.key(fmt.Sprintf("v%d-%s-files.avro", e.Run, e.id)), e.snapshotID()
+	listed := listedManifest{Path: e.path(key), Sequence: id, MinSequence: id, SnapshotID: id, AddedFiles: len(files)}
+	entries := make([]entry, len(files))
+	for i, f := range files {
+		day, err := time.Parse(time.DateOnly, f.Day)
 		if err != nil {
-			return nil, err
+			return listed, err
 		}
-		file, err := iceberg.NewDataFileBuilder(partitionSpec, iceberg.EntryContentData, e.path(f.Key), iceberg.ParquetFile, partition, nil, nil, f.Rows, f.Bytes)
-		if err != nil {
-			return nil, err
-		}
-		entries = append(entries, iceberg.NewManifestEntry(iceberg.EntryStatusADDED, new(e.snapshotID()), nil, nil, file.Build()))
+		entries[i] = entry{statusAdded, &id, dataFile{Path: e.path(f.Key), Format: "PARQUET", Partition: partition{&day, &f.Bucket}, Rows: f.Rows, Bytes: f.Bytes}}
+		listed.AddedRows += f.Rows
 	}
-	if len(entries) == 0 {
-		return nil, nil
+	schemaText, _ := json.Marshal(e.schema) // plain data
+	specText, _ := json.Marshal(partitionFields)
+	content, err := encodeEntries(map[string][]byte{
+		"format-version": fmt.Append(nil, formatVersion), "content": []byte("data"),
+		"schema": schemaText, "schema-id": []byte("0"), "partition-spec": specText, "partition-spec-id": []byte("0"),
+	}, entries)
+	if err != nil {
+		return listed, err
 	}
-	key := e.key(fmt.Sprintf("v%d-%s-files.avro", e.Run, e.id))
-	var written iceberg.ManifestFile
-	err := store.Write(ctx, e.Store(), key, store.WriteOptions{}, func(out io.Writer) (err error) {
-		written, err = iceberg.WriteManifest(e.path(key), out, formatVersion, partitionSpec, e.schema, e.snapshotID(), entries)
-		return err
-	})
-	return []iceberg.ManifestFile{written}, err
+	listed.Bytes = int64(len(content))
+	return listed, create(ctx, e.Store(), key, content)
+}
+
+// writeList returns the path of a new manifest list.
+func (e *export) writeList(ctx context.Context, listed listedManifest) (string, error) {
+	key, id := e.key(fmt.Sprintf("v%d-%s-list.avro", e.Run, e.id)), fmt.Append(nil, e.snapshotID())
+	content, err := encodeList(map[string][]byte{"format-version": fmt.Append(nil, formatVersion), "snapshot-id": id, "sequence-number": id}, []listedManifest{listed})
+	if err != nil {
+		return "", err
+	}
+	return e.path(key), create(ctx, e.Store(), key, content)
+}
+
+// create writes a file unless a rival has. It does not wait for a local disk:
+// should a power cut damage the file, the next run writes all of them anew.
+func create(ctx context.Context, s store.Store, key string, content []byte) error {
+	err := store.WriteAll(ctx, s, key, content, store.WriteOptions{IfAbsent: true, NoSync: true})
+	if errors.Is(err, store.ErrConflict) {
+		return nil
+	}
+	return err
 }
 
 // Location spells a URL as engines on the JVM know it. One on Azure needs its storage account for that.

@@ -1,70 +1,70 @@
 package iceberg
 
 import (
-	"fmt"
 	"strings"
-	"time"
-
-	"github.com/apache/iceberg-go"
 
 	"github.com/stagescan/stagescan/sink/internal/columnar"
-	"github.com/stagescan/stagescan/sink/table"
 )
+
+// schema is a table's columns, in the JSON of Iceberg's specification.
+type schema struct {
+	Type   string  `json:"type"`
+	ID     int     `json:"schema-id"`
+	Fields []field `json:"fields"`
+
+	highestID int
+}
+
+type field struct {
+	ID       int    `json:"id"`
+	Name     string `json:"name"`
+	Required bool   `json:"required"`
+	Type     any    `json:"type"`
+	Doc      string `json:"doc,omitempty"`
+}
 
 // The partition's columns are not in the files. Engines take their values from
 // the Iceberg manifest, as others take them from the path.
 var (
-	dayColumn    = columnar.Field{Name: "day"}
-	bucketColumn = columnar.Field{Name: "bucket"}
+	dayColumn    = field{ID: columnar.Field{Name: "day"}.ID(), Name: "day", Type: "date"}
+	bucketColumn = field{ID: columnar.Field{Name: "bucket"}.ID(), Name: "bucket", Type: "int"}
 )
 
-// Iceberg numbers the fields of partitions from 1000.
+// The ids of the partition's fields, as in manifest_entry.avsc.
 const (
-	dayPartitionID = iceberg.PartitionDataIDStart + iota
-	bucketPartitionID
+	dayPartitionID    = 1000
+	bucketPartitionID = 1001
 )
 
-var partitionSpec = iceberg.NewPartitionSpec(
-	iceberg.PartitionField{SourceIDs: []int{dayColumn.ID()}, FieldID: dayPartitionID, Name: dayColumn.Name, Transform: iceberg.IdentityTransform{}},
-	iceberg.PartitionField{SourceIDs: []int{bucketColumn.ID()}, FieldID: bucketPartitionID, Name: bucketColumn.Name, Transform: iceberg.IdentityTransform{}},
-)
-
-func partitionValues(p table.Partition) (map[int]any, error) {
-	const secondsPerDay = 24 * 60 * 60
-	day, err := time.Parse(time.DateOnly, p.Day)
-	return map[int]any{dayPartitionID: iceberg.Date(day.Unix() / secondsPerDay), bucketPartitionID: int32(p.Bucket)}, err
+var partitionFields = []object{
+	{"source-id": dayColumn.ID, "field-id": dayPartitionID, "name": dayColumn.Name, "transform": "identity"},
+	{"source-id": bucketColumn.ID, "field-id": bucketPartitionID, "name": bucketColumn.Name, "transform": "identity"},
 }
 
-func schemaOf(columns *columnar.Schema) *iceberg.Schema {
-	var fields []iceberg.NestedField
+func schemaOf(columns *columnar.Schema) *schema {
+	s := &schema{Type: "struct", highestID: max(dayColumn.ID, bucketColumn.ID)}
+	use := func(id int) int {
+		s.highestID = max(s.highestID, id)
+		return id
+	}
 	for _, f := range columns.Fields {
-		fields = append(fields, iceberg.NestedField{ID: f.ID(), Name: f.Name, Type: typeOf(f), Doc: strings.ReplaceAll(f.Doc, "`", "")})
+		column := field{ID: use(f.ID()), Name: f.Name, Type: scalarTypes[f.Kind], Doc: plainText(f.Doc)}
+		switch f.Kind {
+		case columnar.KindIntList:
+			column.Type = object{"type": "list", "element-id": use(f.PartID("element")), "element": "long", "element-required": true}
+		case columnar.KindTextList:
+			column.Type = object{"type": "list", "element-id": use(f.PartID("element")), "element": "string", "element-required": true}
+		case columnar.KindCounts:
+			column.Type = object{"type": "map", "key-id": use(f.PartID("key")), "key": "string", "value-id": use(f.PartID("value")), "value": "long", "value-required": true}
+		}
+		s.Fields = append(s.Fields, column)
 	}
-	return iceberg.NewSchema(0, append(fields,
-		iceberg.NestedField{ID: dayColumn.ID(), Name: dayColumn.Name, Type: iceberg.PrimitiveTypes.Date},
-		iceberg.NestedField{ID: bucketColumn.ID(), Name: bucketColumn.Name, Type: iceberg.PrimitiveTypes.Int32},
-	)...)
+	s.Fields = append(s.Fields, dayColumn, bucketColumn)
+	return s
 }
 
-func typeOf(f columnar.Field) iceberg.Type {
-	types := iceberg.PrimitiveTypes
-	switch f.Kind {
-	case columnar.KindInt:
-		return types.Int64
-	case columnar.KindFloat:
-		return types.Float64
-	case columnar.KindBool:
-		return types.Bool
-	case columnar.KindTime:
-		return types.TimestampTz
-	case columnar.KindText:
-		return types.String
-	case columnar.KindIntList:
-		return &iceberg.ListType{ElementID: f.PartID("element"), Element: types.Int64, ElementRequired: true}
-	case columnar.KindTextList:
-		return &iceberg.ListType{ElementID: f.PartID("element"), Element: types.String, ElementRequired: true}
-	case columnar.KindCounts:
-		return &iceberg.MapType{KeyID: f.PartID("key"), KeyType: types.String, ValueID: f.PartID("value"), ValueType: types.Int64, ValueRequired: true}
-	}
-	panic(fmt.Sprintf("column %s has no Iceberg type", f.Name))
+var scalarTypes = map[columnar.Kind]string{
+	columnar.KindInt: "long", columnar.KindFloat: "double", columnar.KindBool: "boolean", columnar.KindTime: "timestamptz", columnar.KindText: "string",
 }
+
+func plainText(markdown string) string { return strings.ReplaceAll(markdown, "`", "") }

@@ -69,8 +69,9 @@ type File struct {
 func (f File) Empty() bool { return f.Rows == 0 && f.version == "" }
 
 // DataKey names a new file of a table. The id keeps rival tries of one run apart.
+// The tables share a folder for each partition, since folders are dear on local disk.
 func DataKey(tableName string, p table.Partition, run int, id string) string {
-	return fmt.Sprintf("%s/%s/%s/%06d-%s.parquet", DataDir, tableName, p, run, id)
+	return fmt.Sprintf("%s/%s/%06d-%s-%s.parquet", DataDir, p, run, tableName, id)
 }
 
 // RunOfData returns the run that wrote the file with a key from [DataKey].

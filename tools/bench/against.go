@@ -4,7 +4,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"os"
 	"path/filepath"
 )
 
@@ -27,11 +26,11 @@ func defineAgainst(flags *flag.FlagSet) func(*workspace) error {
 			theirs, ours := costs[0], costs[1]
 			printRow("%s | %.2f | %.2f | %.2f | %.2f | %.2f", name,
 				theirs.cpu.Seconds(), ours.cpu.Seconds(), ours.cpu.Seconds()/theirs.cpu.Seconds(), theirs.wall.Seconds(), ours.wall.Seconds())
-			return os.RemoveAll(folder)
+			return nil
 		}
 
-		folder := w.path("logs")
-		for _, log := range flags.Args()[1:] {
+		for i, log := range flags.Args()[1:] {
+			folder := w.path(fmt.Sprint("copies-", i))
 			if err := writeCopies(log, folder, "zstd", *copies); err != nil {
 				return err
 			}
@@ -42,9 +41,9 @@ func defineAgainst(flags *flag.FlagSet) func(*workspace) error {
 		if *small == 0 {
 			return nil
 		}
-		if _, err := writeSmallLogs(folder, *small, 3); err != nil {
+		if _, err := writeSmallLogs(w.path("small"), *small, 3); err != nil {
 			return err
 		}
-		return compare(fmt.Sprint(*small, " small logs"), folder)
+		return compare(fmt.Sprint(*small, " small logs"), w.path("small"))
 	}
 }

@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -47,9 +50,10 @@ func (w *workspace) scan(source string, flags ...string) (cost, error) {
 	return measure(w.stagescan(append([]string{"scan", source, "--out", w.path("out")}, flags...)...))
 }
 
-// freshScan scans source into an empty dataset.
+// freshScan scans source into an empty dataset. The one before is moved aside and
+// not deleted, since ext4 without a journal is slow to create files just after many were deleted.
 func (w *workspace) freshScan(source string, flags ...string) (cost, error) {
-	if err := os.RemoveAll(w.path("out")); err != nil {
+	if err := os.Rename(w.path("out"), w.path("earlier-"+rand.Text())); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return cost{}, err
 	}
 	return w.scan(source, flags...)
