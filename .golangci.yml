@@ -19,50 +19,15 @@ linters:
       require-explanation: true
       require-specific: true
     depguard:
-      # Imports point down the layout table of docs/design.md.
+      # Who may import which library. integration/layout checks the imports within the project.
       rules:
-        model:
-          files: ["**/analyzer/app/*.go"]
-          list-mode: strict
-          allow: [$gostd]
-        below-coordinator:
-          files: ["**/worker/**", "**/internal/report/**", "**/sink/**", "**/analyzer/**", "!$test"]
-          deny:
-            - pkg: github.com/stagescan/stagescan/coordinator
-        below-worker:
-          files: ["**/internal/report/**", "**/sink/**", "**/analyzer/**", "!$test"]
-          deny:
-            - pkg: github.com/stagescan/stagescan/worker
-            - pkg: github.com/stagescan/stagescan/internal/queue
-        below-report:
-          files: ["**/sink/**", "**/analyzer/**", "!$test"]
-          deny:
-            - pkg: github.com/stagescan/stagescan/cmd/stagescan/internal/report
-        analyzer:
-          files: ["**/analyzer/**", "!$test"]
-          deny:
-            - pkg: github.com/stagescan/stagescan/sink
-            - pkg: github.com/stagescan/stagescan/worker/source
-        foundations:
-          files: ["**/internal/queue/**", "**/internal/archive/**", "**/internal/store/**", "!$test"]
-          deny:
-            - pkg: github.com/stagescan/stagescan/analyzer
-            - pkg: github.com/stagescan/stagescan/coordinator
-            - pkg: github.com/stagescan/stagescan/cmd/stagescan/internal/report
-            - pkg: github.com/stagescan/stagescan/sink
-            - pkg: github.com/stagescan/stagescan/worker
-        store:
-          files: ["**/internal/store/**", "!$test"]
-          deny:
-            - pkg: github.com/stagescan/stagescan/internal/archive
-            - pkg: github.com/stagescan/stagescan/internal/queue
         nats:
-          files: [$all, "!$test", "!**/internal/queue/**", "!**/internal/testserver/**", "!**/tools/**"]
+          files: [$all, "!$test", "!**/internal/queue/**", "!**/testkit/**", "!**/tools/**"]
           deny:
             - pkg: github.com/nats-io
               desc: only internal/queue talks to NATS
         clouds:
-          files: [$all, "!$test", "!**/internal/store/**", "!**/cmd/**", "!**/tools/**"]
+          files: [$all, "!$test", "!**/internal/store/**", "!**/cmd/**", "!**/sink/cloud/**", "!**/tools/**"]
           deny:
             - pkg: gocloud.dev
             - pkg: github.com/stagescan/stagescan/internal/store/cloud
@@ -73,7 +38,12 @@ linters:
             - pkg: github.com/apache/arrow-go
               desc: only sink writes Parquet; Hudi's archived timelines are Parquet too
         cgo:
-          files: [$all, "!$test", "!**/internal/fixture/**"]
+          files: [$all, "!$test", "!**/testkit/**"]
           deny:
             - pkg: github.com/duckdb
               desc: the binary is pure Go
+        iceberg:
+          files: [$all, "!$test"]
+          deny:
+            - pkg: github.com/apache/iceberg-go
+              desc: it only checks our metadata, since linking it slows the start of every command

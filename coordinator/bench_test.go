@@ -3,10 +3,12 @@ package coordinator_test
 import (
 	"context"
 	"crypto/md5"
+	"errors"
 	"flag"
 	"fmt"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -19,6 +21,7 @@ import (
 	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/sink"
 	"github.com/stagescan/stagescan/sink/commit"
+	"github.com/stagescan/stagescan/sink/iceberg"
 	"github.com/stagescan/stagescan/sink/table"
 	"github.com/stagescan/stagescan/testkit/storetest"
 )
@@ -40,39 +43,47 @@ func (phantomArchive) List(_ context.Context, _ string, _ store.ListOptions, vis
 }
 
 // stageWithoutReading stands in for workers. It gives each log its row in the
-// logs table, which is all that a coordinator sees, and merges as they do.
-func stageWithoutReading(ctx context.Context, q *queue.Queue, dataset *sink.View) error {
+// logs table, which is all that a coordinator sees, and does all else as they do.
+func stageWithoutReading(ctx context.Context, q *queue.Queue, dest store.Store, last *atomic.Pointer[commit.Run]) error {
 	delivery, err := q.Next(ctx)
 	if err != nil {
 		return err
 	}
 	defer delivery.Finish()
 	item, _ := delivery.Item() // a bad one has no run
-	run, err := dataset.Run(ctx, item.Run)
-	if err != nil {
-		return err
+	run := last.Load()
+	if run == nil {
+		if run, err = commit.ReadRun(ctx, dest, item.Run); err != nil {
+			return err
+		}
+		last.Store(run)
 	}
 	defer q.Report(item, queue.Report{State: queue.Done})
 	task, _ := commit.ParseTask(item.Task)
-	if task.Kind != commit.TaskRead {
+	switch task.Kind {
+	case commit.TaskMerge:
 		return run.Merge(ctx, task)
+	case commit.TaskPublish:
+		return run.Publish(ctx, task)
+	case commit.TaskExport:
+		return errors.Join(iceberg.Export(ctx, run), run.Record(ctx, task, commit.Result{}))
 	}
-	jobs, err := run.Jobs(ctx, task)
+	orders, err := run.Orders(ctx, task)
 	if err != nil {
 		return err
 	}
-	stage := run.NewDraft()
-	defer stage.Close()
-	for _, job := range jobs {
-		err := stage.Keep(commit.Change{Row: table.LogRow{
-			Log: job.URL(), Status: table.LogOK, HasRows: true, Completed: app.Some(true), Events: app.Some[int64](1000),
-			Fingerprint: job.Log.Fingerprint(), Partition: sink.Partition{Day: job.Log.ModTime().Format(time.DateOnly)},
+	draft := run.NewDraft()
+	defer draft.Close()
+	for _, order := range orders {
+		err := draft.Keep(commit.Change{Row: table.LogRow{
+			Log: order.URL(), Status: table.LogOK, HasRows: true, Completed: app.Some(true), Events: app.Some[int64](1000),
+			Fingerprint: order.Log.Fingerprint(), Partition: sink.Partition{Day: order.Log.ModTime().Format(time.DateOnly)},
 		}})
 		if err != nil {
 			return err
 		}
 	}
-	return stage.Commit(ctx, task)
+	return draft.Submit(ctx, task)
 }
 
 // BenchmarkPlan drives a first scan of a synthetic listing to its end, then a
@@ -103,11 +114,12 @@ func BenchmarkPlan(b *testing.B) {
 		}
 		dest := storetest.Local(b)
 		ctx, stop := context.WithCancelCause(b.Context())
+		var run atomic.Pointer[commit.Run]
 		var workers sync.WaitGroup
 		for range 2 {
 			workers.Go(func() {
 				for ctx.Err() == nil {
-					if err := stageWithoutReading(ctx, q, sink.At(dest)); err != nil {
+					if err := stageWithoutReading(ctx, q, dest, &run); err != nil {
 						stop(err)
 					}
 				}

@@ -19,6 +19,8 @@ import (
 	"github.com/stagescan/stagescan/internal/queue"
 	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/sink/manifest"
+	"github.com/stagescan/stagescan/sink/status"
 	"github.com/stagescan/stagescan/testkit/queuetest"
 	"github.com/stagescan/stagescan/testkit/storetest"
 	"github.com/stagescan/stagescan/worker"
@@ -240,10 +242,12 @@ func TestAWorkerDropsJunkAndLeavesNewerMessages(t *testing.T) {
 	}
 }
 
-// editRun changes the record of the first run, as if another release had written it.
-func (w *world) editRun(pattern, replacement string) {
+const firstRun = "_runs/000001.run.json"
+
+// edit changes a file of the dataset, as if another release had written it.
+func (w *world) edit(key, pattern, replacement string) {
 	w.t.Helper()
-	path := filepath.Join(w.dest, "_runs/000001.run.json")
+	path := filepath.Join(w.dest, key)
 	record, err := os.ReadFile(path)
 	w.check(err)
 	edited := regexp.MustCompile(pattern).ReplaceAll(record, []byte(replacement))
@@ -258,16 +262,14 @@ func TestARunOfOtherRulesIsRefusedByWorkersAndAbandoned(t *testing.T) {
 	f := newFleet(t)
 	old := f.startScan()
 	old.says("waiting for workers")
-	f.editRun(`"rules":\{"version":\d+`, `"rules":{"version":0`)
+	f.edit(firstRun, `"rules":\{"version":\d+`, `"rules":{"version":0`)
 	f.startWorker(new(storetest.Spy), worker.Config{})
 	old.says("needs another release")
 	old.abort()
 
 	f.startScan().succeeds()
 	f.expectAllStages()
-	dataset, err := sink.Open(t.Context(), storetest.Open(t, f.dest))
-	f.check(err)
-	status, err := dataset.Status(t.Context(), 5)
+	status, err := status.Read(t.Context(), storetest.Open(t, f.dest), 5)
 	f.check(err)
 	if len(status.Runs) != 2 || status.Runs[0].State != "done" || status.Runs[1].State != "abandoned" {
 		t.Errorf("runs: %+v", status.Runs)
@@ -282,12 +284,18 @@ func TestANewerDatasetIsRefusedUntouched(t *testing.T) {
 	base.put("b", synthetic{id: "b", day: 1, jobs: 1})
 	for pattern, replacement := range map[string]string{
 		`"format":\d+,"number":1`: `"format":1000,"number":"of another type"`,
-		`"stages":\{"columns":`:   `"stages":{"columns":1`,
-		`"tables":\{`:             `"tables":{"unheard_of":{"columns":1},`,
+		// A manifest's header is edited in place, so these keep its length.
+		`"format":2,"run"`:      `"format":9,"run"`,
+		`"apps":\{"columns":\d`: `"apps":{"columns":9`,
+		`"gaps":\{`:             `"naps":{`,
 	} {
 		w := base.fork()
-		w.editRun(pattern, replacement)
-		for _, op := range []operation{scanning, rebuilding(0), rebuilding(2), pruning(march(30))} {
+		if strings.Contains(pattern, "number") {
+			w.edit(firstRun, pattern, replacement)
+		} else {
+			w.edit(manifest.Key(1), pattern, replacement)
+		}
+		for _, op := range []operation{scanning, rebuilding(0), rebuilding(2), pruning(march(30)), restoring(0)} {
 			spy := new(storetest.Spy)
 			if err := w.try(t.Context(), spy, op); !errors.Is(err, sink.ErrNewerFormat) {
 				t.Errorf("%s: got %v", replacement, err)

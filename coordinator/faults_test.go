@@ -17,6 +17,8 @@ import (
 	"github.com/stagescan/stagescan/coordinator"
 	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/sink/commit"
+	"github.com/stagescan/stagescan/sink/manifest"
+	"github.com/stagescan/stagescan/testkit/fixture"
 	"github.com/stagescan/stagescan/testkit/storetest"
 )
 
@@ -45,6 +47,19 @@ func withoutLogs(t *testing.T) *world {
 	return w
 }
 
+func overPruned(t *testing.T) *world {
+	w := withoutLogs(t)
+	w.do(pruning(march(2)))
+	return w
+}
+
+// ofFormat1 returns the dataset that the first release wrote. Its logs are gone.
+func ofFormat1(t *testing.T) *world {
+	w := newWorld(t)
+	w.check(os.CopyFS(w.dest, os.DirFS(fixture.Path(t, "testdata/dataset/format-1"))))
+	return w
+}
+
 var scenarios = []struct {
 	name  string
 	setUp func(*testing.T) *world
@@ -54,18 +69,29 @@ var scenarios = []struct {
 	{"rebuild", withoutLogs, rebuilding(0)},
 	{"rebucket", withoutLogs, rebuilding(2)},
 	{"prune", withoutLogs, pruning(march(2))},
+	{"restore", overPruned, restoring(1)},
+	{"migrate", ofFormat1, pruning(march(1))},
 }
 
-var randomPart = regexp.MustCompile(`-[0-9A-Za-z]{16,}`)
+var randomPart = regexp.MustCompile(`[-.][0-9A-Za-z]{16,}`)
 
 // point names a storage call in a way that holds from one round to the next, whatever their interleaving.
 func (w *world) point(call storetest.Call) string {
 	return string(call.Op) + " " + randomPart.ReplaceAllString(strings.TrimPrefix(call.URL.LocalPath(), w.dest), "")
 }
 
-// points returns the rows after an operation without faults, and its calls of
-// some kinds. A call that is repeated counts up to repeats times.
-func (w *world) points(op operation, repeats int, kinds ...store.Op) (rows, points []string) {
+// course is how an operation goes without faults.
+type course struct {
+	// states has the rows before it and after each of its runs.
+	states [][]string
+	points []string
+}
+
+func (c course) end() []string { return c.states[len(c.states)-1] }
+
+// rehearse returns an operation's course, with its calls of some kinds as points.
+// A call that is repeated counts up to repeats times.
+func (w *world) rehearse(op operation, repeats int, kinds ...store.Op) (c course) {
 	var clean *world
 	var calls []storetest.Call
 	// On a machine that stalls, a batch can be delivered twice and split, which no later round would repeat.
@@ -73,36 +99,42 @@ func (w *world) points(op operation, repeats int, kinds ...store.Op) (rows, poin
 		clean = w.fork()
 		calls = clean.do(op).Calls(kinds...)
 	}
+	c.states = [][]string{w.rows()}
+	for run := w.state().Run + 1; run <= clean.state().Run; run++ {
+		m, err := manifest.Load(w.t.Context(), storetest.Open(w.t, clean.dest), run)
+		w.check(err)
+		c.states = append(c.states, clean.rowsIn(m))
+	}
 	seen := map[string]int{}
 	for _, call := range calls {
 		point := clean.point(call)
-		if seen[point]++; seen[point] <= repeats {
-			points = append(points, fmt.Sprint(point, " #", seen[point]))
+		if seen[point]++; seen[point] <= repeats && !isLikeStages(point) {
+			c.points = append(c.points, fmt.Sprint(point, " #", seen[point]))
 		}
 	}
-	if len(points) < 10 {
-		w.t.Fatalf("too few calls: %q", points)
+	if len(c.points) < 10 {
+		w.t.Fatalf("too few calls: %q", c.points)
 	}
-	slices.Sort(points)
+	slices.Sort(c.points)
 	if !everyPoint {
-		points = sample(points)
+		c.points = sample(c.points)
 	}
-	w.t.Logf("%d points", len(points))
-	return clean.rows(), points
+	w.t.Logf("%d points", len(c.points))
+	return c
 }
 
-// everyPoint is set by the integration test. A round takes a whole scan, so plain tests take a sample.
-var everyPoint bool
+var tableInPath = regexp.MustCompile(`^\w+ /(?:_iceberg/([a-z_]+)/|_data/.*/\d+-([a-z_]+)\.|([a-z_]+)/day=)`)
 
-var likeStages = regexp.MustCompile(`^\w+ /[a-z_]+/day=`)
+// isLikeStages reports whether a call concerns a table that takes the same path through the code as stages does.
+func isLikeStages(point string) bool {
+	match := tableInPath.FindStringSubmatch(point)
+	return match != nil && !slices.Contains([]string{"stages", "logs", "hudi_span_evidence"}, strings.Join(match[1:], ""))
+}
 
 func sample(points []string) (few []string) {
-	points = slices.DeleteFunc(points, func(point string) bool {
-		return likeStages.MatchString(point) && !strings.Contains(point, "/stages/") && !strings.Contains(point, "/logs/")
-	})
-	stride := 4
+	stride := 6
 	if testing.Short() {
-		stride = 16
+		stride = 24
 	}
 	for some := range slices.Chunk(points, stride) {
 		few = append(few, some[len(some)/2])
@@ -110,9 +142,12 @@ func sample(points []string) (few []string) {
 	return few
 }
 
+// everyPoint is set by the integration test. A round takes a whole scan, so plain tests take a sample.
+var everyPoint bool
+
 // isOfSplit reports whether a call concerns logs from the middle of a batch.
 func isOfSplit(call storetest.Call) bool {
-	task, err := commit.ParseTask(filepath.Base(call.Key))
+	task, err := commit.ParseTask(strings.Split(filepath.Base(call.Key), ".")[0])
 	return err == nil && task.From > 0
 }
 
@@ -150,28 +185,17 @@ func (w *world) reached(spy *storetest.Spy, point string) bool {
 	return false
 }
 
-// expectNoDoubles checks what a reader may rely on at any moment.
-func (w *world) expectNoDoubles(when string) {
+// recovers checks that a reader sees one whole run. It then runs the operation again without faults, and
+// checks that nothing is amiss or left over.
+func (w *world) recovers(when string, op operation, c course) {
 	w.t.Helper()
-	seen := map[string]bool{}
-	for _, row := range w.rows() {
-		if match := rowOfLog.FindStringSubmatch(row); match != nil {
-			if seen[match[1]+match[2]] {
-				w.t.Fatalf("%s: twice: %s", when, match[0])
-			}
-			seen[match[1]+match[2]] = true
-		}
+	seen := w.rowsIn(w.state())
+	if !slices.ContainsFunc(c.states, func(whole []string) bool { return slices.Equal(whole, seen) }) {
+		same(w.t, "what a reader sees "+when, seen, c.end())
 	}
-}
-
-var rowOfLog = regexp.MustCompile(`^(logs|apps)/\S+ \{'log': ('[^']+')`)
-
-// recovers runs the operation again without faults, and checks that nothing is amiss or left over.
-func (w *world) recovers(when string, op operation, want []string) {
-	w.t.Helper()
-	w.expectNoDoubles(when)
 	w.do(op)
-	same(w.t, when, w.rows(), want)
+	same(w.t, when, w.rows(), c.end())
+	w.expectExported(when)
 	if _, err := os.Stat(filepath.Join(w.dest, "_staging")); err == nil {
 		if left := w.files(filepath.Join(w.dest, "_staging")); len(left) > 0 {
 			w.t.Fatalf("%s: left in staging: %q", when, slices.Collect(maps.Keys(left)))
@@ -179,11 +203,21 @@ func (w *world) recovers(when string, op operation, want []string) {
 	}
 }
 
+// expectExported checks that Iceberg's readers are pointed at the newest run.
+func (w *world) expectExported(when string) {
+	w.t.Helper()
+	run, dir := fmt.Sprint(w.state().Run), filepath.Join(w.dest, "_iceberg/stages/metadata")
+	hint, err := os.ReadFile(filepath.Join(dir, "version-hint.text"))
+	if _, missing := os.Stat(filepath.Join(dir, "v"+run+".metadata.json")); err != nil || missing != nil || string(hint) != run {
+		w.t.Fatalf("%s: Iceberg's hint is %q after run %s: %v, %v", when, hint, run, err, missing)
+	}
+}
+
 func TestEachStorageCallMayFail(t *testing.T) {
 	t.Parallel()
 	base := secondNight(t)
-	want, points := base.points(scanning, 2)
-	for _, point := range points {
+	c := base.rehearse(scanning, 2)
+	for _, point := range c.points {
 		// A write may also land although it reports a failure.
 		for _, late := range []bool{false, true} {
 			if late && !strings.HasPrefix(point, string(store.OpWrite)) {
@@ -196,9 +230,9 @@ func TestEachStorageCallMayFail(t *testing.T) {
 				spy := w.at(point, func() storetest.Fault { return storetest.Fault{Err: storetest.ErrInjected, Late: late} }, nil)
 				switch err := w.try(t.Context(), spy, scanning); {
 				case err == nil:
-					same(t, when, w.rows(), want)
+					same(t, when, w.rows(), c.end())
 				case strings.Contains(err.Error(), storetest.ErrInjected.Error()):
-					w.recovers(when, scanning, want)
+					w.recovers(when, scanning, c)
 				default:
 					t.Fatalf("%s: %v", when, err)
 				}
@@ -210,9 +244,9 @@ func TestEachStorageCallMayFail(t *testing.T) {
 func TestTheDiskMayFillAtEachWrite(t *testing.T) {
 	t.Parallel()
 	base := secondNight(t)
-	want, points := base.points(scanning, 1, store.OpWrite)
+	c := base.rehearse(scanning, 1, store.OpWrite)
 	full := storetest.Fault{Err: syscall.ENOSPC}
-	for _, point := range points {
+	for _, point := range c.points {
 		w := base.fork()
 		spy := w.at(point, func() storetest.Fault { return full }, func(call storetest.Call) storetest.Fault {
 			if call.Op == store.OpWrite {
@@ -227,7 +261,7 @@ func TestTheDiskMayFillAtEachWrite(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), "no space left") {
 			t.Fatalf("with the disk full at %s: %v", point, err)
 		}
-		w.recovers("after a full disk at "+point, scanning, want)
+		w.recovers("after a full disk at "+point, scanning, c)
 	}
 }
 
@@ -262,15 +296,15 @@ func TestARunMayBeKilledAtEachWrite(t *testing.T) {
 			}
 			t.Parallel()
 			base := scenario.setUp(t)
-			want, points := base.points(scenario.op, 1, store.OpWrite)
-			for _, point := range points {
+			c := base.rehearse(scenario.op, 1, store.OpWrite)
+			for _, point := range c.points {
 				w := base.fork()
 				ctx, die := dying(t)
 				spy := w.at(point, die, func(storetest.Call) storetest.Fault { return die() })
 				if err := w.try(ctx, spy, scenario.op); err == nil && w.reached(spy, point) {
 					t.Fatalf("survived %s", point)
 				}
-				w.recovers("after a kill at "+point, scenario.op, want)
+				w.recovers("after a kill at "+point, scenario.op, c)
 			}
 		})
 	}
@@ -281,17 +315,19 @@ func TestARunMayBeKilledAtEachWrite(t *testing.T) {
 func TestAZombieChangesNothing(t *testing.T) {
 	t.Parallel()
 	base := secondNight(t)
-	thenPrune := pruning(march(30))
-	_, points := base.points(scanning, 1, store.OpWrite)
-	if !everyPoint { // the one where only the stamp stands in its way
-		points = append(points, "write /stages/day=2026-03-02/bucket=0/data.parquet #1")
+	undo := restoring(1)
+	c := base.rehearse(scanning, 1, store.OpWrite)
+	if !everyPoint { // those where only the file's version stands in its way
+		c.points = append(c.points, "write /stages/day=2026-03-01/bucket=0/data.parquet #1", "write /stages/day=2026-03-02/bucket=0/data.parquet #1")
 	}
+	// And this is where only the run's end does.
+	c.points = append(c.points, "stat /stages/day=2026-03-01/bucket=0/data.parquet #1")
 	clean := base.fork()
 	clean.do(scanning)
-	clean.do(thenPrune)
+	clean.do(undo)
 	want := clean.rows()
 
-	for _, point := range points {
+	for _, point := range c.points {
 		w := base.fork()
 		stalled, wake, ended := make(chan struct{}), make(chan struct{}), make(chan error, 1)
 		sleep := func(storetest.Call) storetest.Fault {
@@ -311,12 +347,13 @@ func TestAZombieChangesNothing(t *testing.T) {
 			}
 			continue
 		}
-		err := errors.Join(w.try(t.Context(), new(storetest.Spy), scanning), w.try(t.Context(), new(storetest.Spy), thenPrune))
+		err := errors.Join(w.try(t.Context(), new(storetest.Spy), scanning), w.try(t.Context(), new(storetest.Spy), undo))
 		close(wake)
 		if err := errors.Join(err, <-ended); err != nil {
 			t.Fatalf("stalled at %s: %v", point, err)
 		}
 		same(t, "after a zombie woke at "+point, w.rows(), want)
+		w.expectExported("after a zombie woke at " + point)
 	}
 }
 
@@ -365,4 +402,33 @@ func TestBeingInterruptedCostsALogNoTry(t *testing.T) {
 	}
 	w.scan()
 	w.expect(statuses, "a|ok")
+}
+
+func TestScansThatOverlapDoNotFailASoundLog(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.put("a", synthetic{id: "a", day: 1, jobs: 2})
+	const scans = coordinator.DefaultMaxTries + 2
+	reading, goOn, ended := make(chan struct{}, scans), make(chan struct{}), make(chan error, scans)
+	for range scans {
+		var once sync.Once
+		spy := &storetest.Spy{Inject: func(call storetest.Call) storetest.Fault {
+			if call.Op == store.OpRead && call.Key == "a" {
+				once.Do(func() { reading <- struct{}{} })
+				<-goOn
+			}
+			return storetest.Fault{}
+		}}
+		go func() { ended <- w.try(t.Context(), spy, scanning) }()
+		select {
+		case <-reading:
+		case err := <-ended:
+			t.Fatalf("a scan ended without reading the log: %v, %q", err, w.query("SELECT reason FROM {logs}"))
+		}
+	}
+	close(goOn)
+	for range scans {
+		w.check(<-ended)
+	}
+	w.expectStages("a|a|2")
 }

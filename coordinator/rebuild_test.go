@@ -15,11 +15,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/coordinator"
+	"github.com/stagescan/stagescan/internal/config"
 	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/sink"
 	"github.com/stagescan/stagescan/sink/commit"
+	"github.com/stagescan/stagescan/sink/manifest"
 	"github.com/stagescan/stagescan/testkit/fixture"
 	"github.com/stagescan/stagescan/testkit/storetest"
 )
@@ -49,14 +52,16 @@ func TestRebuildGivesTheSameRowsWithTheLogsDeleted(t *testing.T) {
 	logs := w.scan().Listed
 	want := w.rows()
 	w.remove(".")
-	// Rows that were only carried over would not come back.
-	for _, table := range []string{"apps", "stages", "operators"} {
-		days, err := filepath.Glob(filepath.Join(w.dest, table, "day=2*"))
-		w.check(err)
-		for _, day := range days {
-			w.check(os.RemoveAll(day))
-		}
-	}
+	w.check(os.Mkdir(w.src, 0o700))
+	// Rows that were only carried over would keep these keys.
+	w.do(func(ctx context.Context, c *coordinator.Coordinator, w *world) error {
+		_, err := c.Rebuild(ctx, coordinator.Rebuild{Dest: w.destURL(), Adjust: func(o *analyzer.Options, _ *config.Report) {
+			o.Config.Jobs = []analyzer.JobRule{{Match: ".", Key: "other"}}
+		}})
+		return err
+	})
+	w.expect("SELECT DISTINCT job_key FROM {apps}", "other")
+	w.scan(coordinator.Scan{Adjust: func(o *analyzer.Options, _ *config.Report) { o.Config.Jobs = nil }})
 	if totals, _ := w.rebuild(0); totals.Recomputed != logs || logs < 14 {
 		t.Errorf("restored %d of %d logs", totals.Recomputed, logs)
 	}
@@ -78,12 +83,11 @@ func TestRebuildFallsBackToTheLogAndThenToTheRows(t *testing.T) {
 
 	totals, opened := w.rebuild(0)
 	same(t, "opened", opened, []string{"corrupt", "lost"})
-	if totals.Recomputed != 1 || totals.Read != 2 || totals.Carried != 1 || len(totals.Warnings) != 1 || !strings.Contains(totals.Warnings[0].Reason, corrupt) {
+	if totals.Recomputed != 1 || totals.Read != 2 || totals.Carried != 1 || len(totals.Warnings) != 3 || !strings.Contains(fmt.Sprint(totals.Warnings), corrupt) {
 		t.Errorf("totals: %+v", totals)
 	}
 	w.expectStages("corrupt|corrupt|2", "gone|gone|2", "lost|lost|2", "sound|sound|2")
-	w.expect("SELECT log FROM {logs} WHERE snapshot IS NULL", "gone")
-	w.expectNoStraySnapshots()
+	w.expect("SELECT log FROM {logs} WHERE snapshot LIKE '_snapshots/000002/%' ORDER BY 1", "corrupt", "lost")
 }
 
 // newerSnapshot raises a snapshot's format version, in the frame that all versions share.
@@ -105,6 +109,7 @@ func TestANewerSnapshotIsKept(t *testing.T) {
 
 	totals, opened := w.rebuild(0)
 	same(t, "opened", opened, []string{"a"})
+	w.wait(2 * week)
 	w.do(pruning(march(0)))
 	if _, err := os.Stat(path); err != nil || len(totals.Warnings) != 1 {
 		t.Errorf("the snapshot: %v; warnings: %v", err, totals.Warnings)
@@ -217,8 +222,9 @@ func TestFindingAnApplicationReadsOneBucket(t *testing.T) {
 	w.put("rerun", synthetic{id: "application_1700000000000_0001", day: 2, jobs: 1})
 	w.scan(coordinator.Scan{Buckets: 64})
 	spy := new(storetest.Spy)
-	dataset, err := sink.Open(t.Context(), spy.Wrap(storetest.Open(t, w.dest)))
+	state, err := manifest.Newest(t.Context(), spy.Wrap(storetest.Open(t, w.dest)))
 	w.check(err)
+	dataset := sink.ViewOf(state)
 	spy.Reset()
 
 	found, err := dataset.FindApp(t.Context(), "application_1700000000000_0001")

@@ -3,7 +3,6 @@ package coordinator_test
 import (
 	"archive/zip"
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -14,7 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/coordinator"
 	"github.com/stagescan/stagescan/internal/store"
@@ -266,27 +264,6 @@ func TestAFilterDoesNotHideTheRestOfAZipForGood(t *testing.T) {
 	w.expect(statuses, "download.zip!a|ok", "download.zip!b|ok")
 	if got := w.scan(coordinator.Scan{Filter: onlyA}); got.Listed != 1 || len(got.opened) > 0 {
 		t.Errorf("listed %d and opened %q", got.Listed, got.opened)
-	}
-}
-
-func TestAScanSaysWhenRowsCameFromOtherRules(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t)
-	w.put("a", synthetic{id: "a", day: 1, jobs: 1})
-	w.scan()
-	named := analyzer.Options{Config: analyzer.Config{Jobs: []analyzer.JobRule{{Match: "synth", Key: "nightly"}}}}
-	if got := w.scan(coordinator.Scan{Options: named}); got.Outdated != 1 || len(got.opened) > 0 {
-		t.Errorf("%d outdated, opened %q", got.Outdated, got.opened)
-	}
-
-	w.do(func(ctx context.Context, c *coordinator.Coordinator, w *world) error {
-		_, err := c.Rebuild(ctx, coordinator.Rebuild{Dest: w.destURL(), Adjust: func(o *analyzer.Options) { *o = named }})
-		return err
-	})
-	w.do(rebuilding(0)) // keeps the options
-	w.expect("SELECT job_key FROM {apps}", "nightly")
-	if got := w.scan(coordinator.Scan{Options: named}); got.Outdated != 0 {
-		t.Errorf("%d outdated after a rebuild", got.Outdated)
 	}
 }
 

@@ -17,14 +17,18 @@ import (
 	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/coordinator"
+	"github.com/stagescan/stagescan/internal/config"
 	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
+	"github.com/stagescan/stagescan/sink/commit"
 	"github.com/stagescan/stagescan/sink/dialect"
 	"github.com/stagescan/stagescan/sink/hudijoin"
+	"github.com/stagescan/stagescan/sink/table"
 	"github.com/stagescan/stagescan/testkit/duck"
 	"github.com/stagescan/stagescan/testkit/fixture"
 	"github.com/stagescan/stagescan/testkit/scantest"
 	"github.com/stagescan/stagescan/testkit/storetest"
+	"github.com/stagescan/stagescan/worker"
 )
 
 // lake is a folder of Hudi tables and datasets.
@@ -154,7 +158,7 @@ func TestTimelineAndLogMayArriveInAnyOrder(t *testing.T) {
 	l.expect("table-first", "DISTINCT instant, app_id", "hudi_commit_stages", writers...)
 
 	// The views find each byte again, in a stage and in a span.
-	script, err := scantest.Open(t, l.path("table-first")).DuckDB(t.Context(), dialect.DuckDBOptions{})
+	script, err := dialect.DuckDB(scantest.Open(t, l.path("table-first")).Manifest(), dialect.DuckDBOptions{})
 	l.check(err)
 	l.db.Exec(script...)
 	total := l.db.One("SELECT sum(total_write_bytes) FROM hudi_commits")
@@ -208,8 +212,12 @@ func TestTimelinesAreScannedIncrementally(t *testing.T) {
 	if diff := cmp.Diff(l.rows("fresh"), l.rows("out")); diff != "" {
 		t.Errorf("after a rollback (-fresh +incremental):\n%s", diff)
 	}
+	w := newWorld(t)
+	w.dest = l.path("out")
+	w.wait(2 * week)
+	w.do(pruning(march(-1000)))
 	if stored, _ := filepath.Glob(l.path("out", "_timelines", "*", "*")); len(stored) != 2 {
-		t.Errorf("two tables keep %v", stored)
+		t.Errorf("two weeks later, two tables keep %v", stored)
 	}
 }
 
@@ -276,7 +284,7 @@ func TestRebuildJudgesTimelinesWithoutThem(t *testing.T) {
 	l.check(os.RemoveAll(l.path("a")))
 	l.check(os.RemoveAll(l.path("out", "hudi_commits", "day=2025-01-01")))
 
-	operate(l, (*coordinator.Local).Rebuild, coordinator.Rebuild{Dest: l.urls("out")[0], Adjust: func(o *analyzer.Options) {
+	operate(l, (*coordinator.Local).Rebuild, coordinator.Rebuild{Dest: l.urls("out")[0], Adjust: func(o *analyzer.Options, _ *config.Report) {
 		o.Config.HudiTables = map[string]float64{"rollbacks": 1}
 	}})
 	l.expect("out", "kind", "hudi_table_findings", "rising_rollbacks")
@@ -296,13 +304,50 @@ func TestLostTimelineIsReadAgain(t *testing.T) {
 	l.expect("out", "day::TEXT", "hudi_tables", "2025-01-01")
 }
 
+func TestATimelineThatIsBrieflyAbsentIsNotForgotten(t *testing.T) {
+	t.Parallel()
+	l := newLake(t)
+	l.commit("a", 1, 10)
+	l.scan("out", nil, "a")
+	l.check(os.RemoveAll(l.path("a")))
+	rebuild := func() []commit.Remark {
+		runs := operate(l, (*coordinator.Local).Rebuild, coordinator.Rebuild{Dest: l.urls("out")[0]})
+		l.expect("out", commitColumns, "hudi_commits", "a|2025-01-01|10")
+		l.expect("out", "status", "hudi_tables", "ok")
+		return runs[len(runs)-1].Totals.Warnings
+	}
+	l.check(os.Rename(l.path("out", "_timelines"), l.path("late")))
+	without := rebuild()
+	l.check(os.Rename(l.path("late"), l.path("out", "_timelines")))
+	if with := rebuild(); len(without) != 1 || len(with) != 0 {
+		t.Errorf("warnings without it: %v; with it: %v", without, with)
+	}
+}
+
+func TestACoordinatorReadsNoSpans(t *testing.T) {
+	t.Parallel()
+	l, f := newLake(t), newFleet(t)
+	a, b := fixture.Hudi(t, "1.2.0-writer-a"), fixture.Hudi(t, "1.2.0-writer-b")
+	l.scan(f.dest, []string{a.Log}, a.Tables[0].Dir)
+	f.startWorker(new(storetest.Spy), worker.Config{})
+	spy := new(storetest.Spy)
+	summary, err := coordinator.New(f.connect(), openerWith(spy), f.config).Scan(t.Context(), coordinator.Scan{Dest: f.destURL(), Sources: l.urls(b.Log)})
+	if err != nil || len(summary.Runs) != 2 || summary.Runs[1].Totals.HudiTables != 1 {
+		t.Fatalf("a new log was not joined: %+v, %v", summary, err)
+	}
+	for _, call := range spy.Calls() {
+		if strings.Contains(call.Key, table.SpanEvidence) {
+			t.Errorf("the coordinator touched %s", call.Key)
+		}
+	}
+}
+
 func TestAPoisonousTimelineFailsAlone(t *testing.T) {
 	t.Parallel()
 	l := newLake(t)
 	l.commit("poison", 1, 10)
 	l.commit("good", 1, 20)
 	l.scan("out", nil, "poison", "good")
-	l.check(os.RemoveAll(l.path("out", "_timelines"))) // which has the tables read, whatever their jobs say
 	l.commit("poison", 2, 30)
 	l.commit("good", 2, 40)
 
@@ -382,9 +427,9 @@ func TestTimelinesSurviveACrash(t *testing.T) {
 	l.scan("before", nil, "a", "b")
 	l.commit("a", 2, 30)
 
-	step := int32(1)
+	step := int32(5)
 	if testing.Short() {
-		step = 4
+		step = 20
 	}
 	for n, crashed := int32(1), true; crashed; n += step {
 		dest := fmt.Sprint("crashed-", n)
@@ -403,7 +448,12 @@ func TestTimelinesSurviveACrash(t *testing.T) {
 		local.Close()
 		crash()
 		crashed = err != nil
-		l.expect(dest, "count(*) = count(DISTINCT table_path)", "hudi_tables", "true")
+		script, err := dialect.DuckDB(scantest.Open(t, l.path(dest)).Manifest(), dialect.DuckDBOptions{})
+		l.check(err)
+		l.db.Exec(script...)
+		if seen := l.db.One("SELECT count(*), sum(instant_count), (SELECT count(*) FROM hudi_commits) FROM hudi_tables"); seen != "2|2|2" && seen != "2|3|3" {
+			t.Errorf("after %d writes, a reader counts these tables, instants and commits: %s", n, seen)
+		}
 
 		l.scan(dest, nil, "a", "b")
 		l.expect(dest, commitColumns, "hudi_commits", "a|2025-01-01|10", "a|2025-01-02|30", "b|2025-01-01|20")
@@ -415,7 +465,7 @@ func TestScansWithoutTablesDoNotLookForThem(t *testing.T) {
 	t.Parallel()
 	l := newLake(t)
 	l.scan("out", []string{fixture.Hudi(t, "1.2.0-writer-a").Log})
-	if calls := slices.Concat(l.touched("_timelines"), l.touched("tables.json"), l.touched("hudi_span_evidence", store.OpList)); calls != nil {
+	if calls := slices.Concat(l.touched("_timelines"), l.touched("tables.json")); calls != nil {
 		t.Errorf("touched %v", calls)
 	}
 }

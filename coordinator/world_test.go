@@ -18,7 +18,9 @@ import (
 	"github.com/stagescan/stagescan/coordinator"
 	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
+	"github.com/stagescan/stagescan/sink/manifest"
 	"github.com/stagescan/stagescan/testkit/duck"
+	"github.com/stagescan/stagescan/testkit/scantest"
 	"github.com/stagescan/stagescan/testkit/storetest"
 	"github.com/stagescan/stagescan/worker"
 )
@@ -65,6 +67,7 @@ type world struct {
 	config    coordinator.Config
 	worker    worker.Config
 	writes    int
+	waited    time.Duration
 }
 
 func newWorld(t *testing.T) *world {
@@ -167,6 +170,13 @@ func rebuilding(buckets int) operation {
 	}
 }
 
+func restoring(run int) operation {
+	return func(ctx context.Context, c *coordinator.Coordinator, w *world) error {
+		_, err := c.Restore(ctx, w.destURL(), run)
+		return err
+	}
+}
+
 // scanned is what a scan reported, and which files of the archive it opened.
 type scanned struct {
 	*coordinator.ScanSummary
@@ -241,32 +251,76 @@ func (w *world) files(dir string) map[string][]byte {
 // rowsOfFile remembers what DuckDB read from a file of some content, as most rounds of a test write the same bytes.
 var rowsOfFile sync.Map
 
-// rows returns every row of every table with its place, sorted. The names of
-// snapshots are left out, since they hold the number of a run.
-func (w *world) rows() []string {
+// rowsOf returns the rows of a table's file, each with its table and partition. The names
+// of snapshots are left out, since they hold the number of a run.
+func (w *world) rowsOf(folder, key string) (all []string) {
 	w.t.Helper()
-	var all []string
-	for name, content := range w.files(w.dest) {
-		if strings.HasPrefix(name, "_") {
-			continue
+	path := filepath.Join(w.dest, key)
+	content, err := os.ReadFile(path)
+	w.check(err)
+	hash := sha256.Sum256(content)
+	rows, ok := rowsOfFile.Load(hash)
+	if !ok {
+		columns := "*"
+		if strings.HasPrefix(folder, "logs/") {
+			// Format 1 lacks the version of the replay, which has tests of its own.
+			columns = "COLUMNS(lambda c: c NOT IN ('snapshot', 'replay_version')), snapshot IS NOT NULL AS snapshot"
 		}
-		hash := sha256.Sum256(content)
-		rows, ok := rowsOfFile.Load(hash)
-		if !ok {
-			columns := "*"
-			if strings.HasPrefix(name, "logs/") {
-				columns = "* REPLACE (snapshot IS NOT NULL AS snapshot)"
-			}
-			file := duck.Quote(filepath.Join(w.dest, name))
-			rows = w.db.Lines("SELECT t::VARCHAR FROM (SELECT " + columns + " FROM read_parquet(" + file + ", hive_partitioning = false)) t")
-			rowsOfFile.Store(hash, rows)
-		}
-		for _, row := range rows.([]string) {
-			all = append(all, filepath.Dir(name)+" "+row)
-		}
+		rows = w.db.Lines("SELECT t::VARCHAR FROM (SELECT " + columns + " FROM read_parquet(" + duck.Quote(path) + ", hive_partitioning = false)) t")
+		rowsOfFile.Store(hash, rows)
+	}
+	for _, row := range rows.([]string) {
+		all = append(all, folder+" "+row)
+	}
+	return all
+}
+
+// rowsIn returns every row of every table of a state, sorted.
+func (w *world) rowsIn(m *manifest.Manifest) (all []string) {
+	w.t.Helper()
+	for f := range m.AllFiles() {
+		all = append(all, w.rowsOf(f.Table+"/"+f.Partition.String(), f.Key)...)
 	}
 	slices.Sort(all)
 	return all
+}
+
+// state returns what a reader sees now.
+func (w *world) state() *manifest.Manifest {
+	w.t.Helper()
+	return scantest.Open(w.t, w.dest).Manifest()
+}
+
+// rows returns every row that plain globs find, sorted. Between runs, readers of the manifest must find the same.
+func (w *world) rows() (all []string) {
+	w.t.Helper()
+	paths, err := filepath.Glob(filepath.Join(w.dest, "[^_]*/*/*/*"))
+	w.check(err)
+	for _, path := range paths {
+		key := strings.TrimPrefix(path, w.dest+"/")
+		all = append(all, w.rowsOf(filepath.Dir(key), key)...)
+	}
+	slices.Sort(all)
+	same(w.t, "the globs' rows against the manifest's", all, w.rowsIn(w.state()))
+	return all
+}
+
+// wait moves the clock of later operations on.
+func (w *world) wait(d time.Duration) {
+	w.waited += d
+	waited := w.waited
+	w.config.Now = func() time.Time { return time.Now().Add(waited) }
+}
+
+const week = 7 * 24 * time.Hour
+
+// expectNoStraySnapshots checks that a week later the snapshots on disk are just those that the logs table names.
+func (w *world) expectNoStraySnapshots() {
+	w.t.Helper()
+	later := w.fork()
+	later.wait(week + time.Minute)
+	later.do(pruning(march(-1000)))
+	later.expect("SELECT snapshot FROM {logs} WHERE snapshot IS NOT NULL ORDER BY 1", later.snapshots()...)
 }
 
 // snapshots lists the snapshot files, as the logs table names them.
@@ -277,10 +331,4 @@ func (w *world) snapshots() []string {
 		paths[i] = strings.TrimPrefix(paths[i], w.dest+"/")
 	}
 	return paths
-}
-
-// expectNoStraySnapshots checks that the snapshots on disk are just those that the logs table names.
-func (w *world) expectNoStraySnapshots() {
-	w.t.Helper()
-	w.expect("SELECT snapshot FROM {logs} WHERE snapshot IS NOT NULL ORDER BY 1", w.snapshots()...)
 }

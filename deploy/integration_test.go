@@ -85,6 +85,9 @@ func TestIntegrationComposeAsProcesses(t *testing.T) {
 	scanned := storetest.Keys(t, dataset, "_snapshots", store.ListOptions{})
 	run(exec.Command(binary, "status", dest))
 	run(exec.Command(binary, "prune", dest, "--older-than=2002-01-01"))
+	run(exec.Command(binary, "restore", dest))
+	run(exec.Command(binary, "prune", dest, "--older-than=2002-01-01"))
+	run(exec.Command(binary, "prune", dest, "--older-than=2002-01-01", "--keep=0s"))
 	if kept := storetest.Keys(t, dataset, "_snapshots", store.ListOptions{}); len(scanned) != logs+1 || len(kept) != logs {
 		t.Errorf("%d recent logs and an old one left %d snapshots, and %d after pruning", logs, len(scanned), len(kept))
 	}

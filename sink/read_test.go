@@ -1,55 +1,66 @@
 package sink
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/sink/internal/columnar"
+	"github.com/stagescan/stagescan/sink/manifest"
+	"github.com/stagescan/stagescan/sink/table"
 	"github.com/stagescan/stagescan/testkit/storetest"
 )
 
-// putTableFile writes one file of a table, outside any run.
-func putTableFile(t *testing.T, s store.Store, table appTable, p Partition, apps ...*app.Application) {
+// tableFile writes one file of a table, outside any run.
+func tableFile(t *testing.T, s store.Store, name string, p Partition, apps ...*app.Application) manifest.File {
 	t.Helper()
-	err := store.Write(t.Context(), s, p.file(table.Name), store.WriteOptions{NoSync: true}, func(out io.Writer) error {
-		w := columnar.NewWriter(out, table.Schema)
-		for _, a := range apps {
-			_ = w.Append(table.appendRows(nil, &app.Analysis{Log: a.ID, Key: a.ID, App: a})) // Close repeats an error
-		}
-		return w.Close(nil)
-	})
-	if err != nil {
+	var content bytes.Buffer
+	w := columnar.NewWriter(&content, table.Named(name))
+	for _, a := range apps {
+		table.EncodeApp(&app.Analysis{Log: a.ID, Key: a.ID, App: a}, func(of string, block []byte) {
+			if of == name {
+				_ = w.Append(block) // Close repeats an error
+			}
+		})
+	}
+	if err := w.Close(nil); err != nil {
 		t.Fatal(err)
 	}
+	f := manifest.File{Table: name, Partition: p, Key: manifest.DataKey(name, p, 1, "test"), Rows: w.Rows(), Bytes: int64(content.Len())}
+	storetest.PutInto(s)(t, f.Key, content.Bytes())
+	return f
+}
+
+func viewOfFiles(s store.Store, files ...manifest.File) *View {
+	return ViewOf(manifest.None(s).With(manifest.Header{Settings: manifest.Settings{Layout: manifest.Layout{Buckets: 64}}}, files))
 }
 
 func TestReadSelectsRowsAndSparesFiles(t *testing.T) {
 	// Of 64 buckets, these ids hash to 58, 57 and 36.
 	const yarn, standalone, local = "application_1700000000000_0001", "app-20240101000000-0000", "local-1700000000000"
 	s, spy := storetest.Local(t), new(storetest.Spy)
-	putTableFile(t, s, appsTable, timeless)
-	putTableFile(t, s, appsTable, Partition{"2026-01-01", 58}, &app.Application{ID: yarn, LastEventAt: 900}, &app.Application{ID: "neighbour", LastEventAt: 100})
-	putTableFile(t, s, appsTable, Partition{"2026-01-02", 57}, &app.Application{ID: standalone, LastEventAt: 200})
-	putTableFile(t, s, appsTable, Partition{"2026-01-03", 36}, &app.Application{ID: local, LastEventAt: 300})
-	d := &Dataset{store: spy.Wrap(s), opened: State{Run: &Run{Before: Layout{Buckets: 64}}}}
+	d := viewOfFiles(spy.Wrap(s),
+		tableFile(t, s, "apps", table.Timeless),
+		tableFile(t, s, "apps", Partition{Day: "2026-01-01", Bucket: 58}, &app.Application{ID: yarn, LastEventAt: 900}, &app.Application{ID: "neighbour", LastEventAt: 100}),
+		tableFile(t, s, "apps", Partition{Day: "2026-01-02", Bucket: 57}, &app.Application{ID: standalone, LastEventAt: 200}),
+		tableFile(t, s, "apps", Partition{Day: "2026-01-03", Bucket: 36}, &app.Application{ID: local, LastEventAt: 300}),
+	)
 
 	for _, c := range []struct {
 		selection Selection
 		want      string
 		files     int
 	}{
-		{Selection{}, "2026-01-01/58/900 2026-01-01/58/100 2026-01-02/57/200 2026-01-03/36/300", 4},
+		{Selection{}, "2026-01-01/58/900 2026-01-01/58/100 2026-01-02/57/200 2026-01-03/36/300", 3},
 		{Selection{FromDay: "2026-01-02", ToDay: "2026-01-02"}, "2026-01-02/57/200", 1},
 		{Selection{Partitions: func(p Partition) bool { return p.Bucket == 36 }}, "2026-01-03/36/300", 1},
-		{Selection{AppID: yarn}, "2026-01-01/58/900", 2}, // and the file of logs with no time
-		{Selection{ActiveSince: 300}, "2026-01-01/58/900 2026-01-03/36/300", 4},
+		{Selection{AppID: yarn}, "2026-01-01/58/900", 1},
+		{Selection{ActiveSince: 300}, "2026-01-01/58/900 2026-01-03/36/300", 3},
 	} {
 		var (
 			got    []string
@@ -75,13 +86,13 @@ func TestReadFetchesOnlyItsColumnsOfALargeFile(t *testing.T) {
 		a.Jobs[i] = app.Job{ID: i, FailureReason: fmt.Sprint(noise.Uint64(), noise.Uint64(), noise.Uint64(), noise.Uint64())}
 	}
 	s, spy := storetest.Local(t), new(storetest.Spy)
-	putTableFile(t, s, jobsTable, timeless, a)
+	view := viewOfFiles(spy.Wrap(s), tableFile(t, s, "jobs", table.Timeless, a))
 
 	var key string
 	var id, rows int
 	read := func() error {
 		rows = 0
-		return At(spy.Wrap(s)).Read(t.Context(), Selection{Table: "jobs"}, Into{"app_key": &key, "job_id": &id}, func() error {
+		return view.Read(t.Context(), Selection{Table: "jobs"}, Into{"app_key": &key, "job_id": &id}, func() error {
 			if key != "large" || id != rows {
 				return fmt.Errorf("row %d is job %d of %s", rows, id, key)
 			}
@@ -95,7 +106,7 @@ func TestReadFetchesOnlyItsColumnsOfALargeFile(t *testing.T) {
 
 	spy.Reset()
 	spy.Inject = func(call storetest.Call) storetest.Fault {
-		if call.N == 3 { // after the listing and the footer
+		if call.N == 2 { // after the footer
 			return storetest.Fault{Err: storetest.ErrInjected, Late: true}
 		}
 		return storetest.Fault{}
@@ -107,77 +118,20 @@ func TestReadFetchesOnlyItsColumnsOfALargeFile(t *testing.T) {
 
 func TestReadNamesWhatIsWrong(t *testing.T) {
 	s := storetest.Local(t)
-	if err := store.WriteAll(t.Context(), s, timeless.file("apps"), []byte("this is not Parquet"), store.WriteOptions{}); err != nil {
-		t.Fatal(err)
-	}
+	f := tableFile(t, s, "apps", table.Timeless, new(app.Application))
+	storetest.PutInto(s)(t, f.Key, []byte("this is not Parquet"))
 	for want, c := range map[string]struct {
 		table string
 		into  Into
 	}{
-		`no table is named "app"`:                     {"app", nil},
-		"no column is named nme":                      {"apps", Into{"nme": new(string)}},
-		"column started_at cannot be read into":       {"apps", Into{"started_at": new(int64)}},
-		"column day must be read into *string":        {"apps", Into{"day": new(int)}},
-		"bucket=0/data.parquet: read Parquet footer:": {"apps", nil},
+		`no table is named "app"`:                 {"app", nil},
+		"no column is named nme":                  {"apps", Into{"nme": new(string)}},
+		"column started_at cannot be read into":   {"apps", Into{"started_at": new(int64)}},
+		"column day must be read into *string":    {"apps", Into{"day": new(int)}},
+		"apps-test.parquet: read Parquet footer:": {"apps", nil},
 	} {
-		if err := At(s).Read(t.Context(), Selection{Table: c.table}, c.into, nil); err == nil || !strings.Contains(err.Error(), want) {
+		if err := viewOfFiles(s, f).Read(t.Context(), Selection{Table: c.table}, c.into, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("error %v, want %q", err, want)
-		}
-	}
-}
-
-func TestConsistentlyNoticesEveryOverlap(t *testing.T) {
-	errRead := errors.New("read failed")
-	for _, c := range []struct {
-		before, during []string // records of the second run
-		readErr, want  error
-	}{
-		{nil, nil, nil, nil},
-		{nil, nil, errRead, errRead},
-		{nil, []string{"run.json"}, nil, nil}, // it has touched no table yet
-		{nil, []string{planRecord}, nil, ErrOverlap},
-		{nil, []string{planRecord, doneRecord}, errRead, ErrOverlap},
-		{[]string{planRecord}, nil, nil, ErrMerging},
-	} {
-		s := storetest.Local(t)
-		put := func(run int, records ...string) {
-			for _, record := range records {
-				if err := store.WriteAll(t.Context(), s, runKey(run, record), nil, store.WriteOptions{NoSync: true}); err != nil {
-					t.Fatal(err)
-				}
-			}
-		}
-		put(1, planRecord, doneRecord)
-		put(2, c.before...)
-		err := At(s).Consistently(t.Context(), func() error {
-			put(2, c.during...)
-			return c.readErr
-		})
-		if !errors.Is(err, c.want) {
-			t.Errorf("%v, then %v: %v, want %v", c.before, c.during, err, c.want)
-		}
-	}
-}
-
-// BenchmarkReadStages reads a dozen columns of 30 days of synthetic stage rows.
-func BenchmarkReadStages(b *testing.B) {
-	const days, rowsPerDay = 30, 33_400
-	dir := b.TempDir()
-	for day := range days {
-		writeSyntheticStages(b, filepath.Join(dir, Partition{Day: fmt.Sprintf("2026-01-%02d", day+1)}.file("stages")), rowsPerDay)
-	}
-	into := Into{}
-	for _, column := range []string{"app_key", "stage_key", "stage_label", "description"} {
-		into[column] = new(string)
-	}
-	for column := range strings.FieldsSeq("duration_ms task_time_ms task_time_p50_ms task_time_max_ms input_bytes input_records shuffle_read_bytes gc_ms") {
-		into[column] = new(app.Opt[int64])
-	}
-	d := At(storetest.Open(b, dir))
-	for b.Loop() {
-		rows := 0
-		if err := d.Read(b.Context(), Selection{Table: "stages"}, into, func() error { rows++; return nil }); err != nil || rows != days*rowsPerDay {
-			b.Fatalf("%d rows: %v", rows, err)
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/internal/archive"
 	"github.com/stagescan/stagescan/internal/safetext"
 	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/sink/commit"
@@ -56,8 +57,11 @@ type reading struct {
 // row; an error is the task's.
 func (b *batch) read(ctx context.Context, order commit.Order, previous *table.LogRow, resume *analyzer.Snapshot) error {
 	err := b.replay(ctx, reading{Order: order, previous: previous, resume: resume, keepSnapshot: !b.run.NoSnapshots})
-	if err == nil || failsTask(ctx, err) {
+	if failsTask(ctx, err) {
 		return err
+	}
+	if b.countRead(order.Log); err == nil {
+		return nil
 	}
 	row := listedRow(order)
 	if errors.Is(err, analyzer.ErrNotEventLog) {
@@ -69,6 +73,8 @@ func (b *batch) read(ctx context.Context, order commit.Order, previous *table.Lo
 	}
 	return b.fail(row, previous, err)
 }
+
+func (b *batch) countRead(log *archive.Log) { b.count(commit.Totals{Read: 1, StoredBytes: log.Size()}) }
 
 func failsTask(ctx context.Context, err error) bool {
 	_, ours := errors.AsType[stagingError](err)
@@ -102,7 +108,6 @@ func (b *batch) replay(ctx context.Context, r reading) error {
 		b.backOff(ctx, attempt)
 	}
 
-	b.count(commit.Totals{Read: 1, StoredBytes: r.Log.Size()})
 	if err != nil || snapshot.key == "" {
 		return err
 	}

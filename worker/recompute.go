@@ -81,7 +81,7 @@ func (b *batch) readAgain(ctx context.Context, previous *table.LogRow, stored *a
 		}
 		return err
 	}
-	return b.replay(ctx, reading{
+	err = b.replay(ctx, reading{
 		Order: commit.Order{Log: &log, PackLogs: previous.PackLogs.V}, previous: previous,
 		keepSnapshot: !b.run.NoSnapshots || previous.Snapshot != "",
 		accept: func(fresh *analyzer.Snapshot) error {
@@ -91,6 +91,10 @@ func (b *batch) readAgain(ctx context.Context, previous *table.LogRow, stored *a
 			return nil
 		},
 	})
+	if err == nil {
+		b.countRead(&log)
+	}
+	return err
 }
 
 var errLessHistory = errors.New("the log now holds less of the application than the dataset does")

@@ -95,7 +95,7 @@ func TestSnapshotsGiveTheOutputOfTheirLogs(t *testing.T) {
 	}
 	dest := scantest.Scan(t, archive...)
 	var rows []table.LogRow
-	if err := scantest.Open(t, dest).EachLog(t.Context(), func(row *table.LogRow) { rows = append(rows, *row) }); err != nil || len(rows) < 14 {
+	if err := scantest.Open(t, dest).Manifest().EachLog(t.Context(), func(row *table.LogRow) { rows = append(rows, *row) }); err != nil || len(rows) < 14 {
 		t.Fatalf("%d logs: %v", len(rows), err)
 	}
 	// The JSON holds most of the model; a few runs stand for the other views.

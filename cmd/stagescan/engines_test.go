@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -17,8 +16,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/testkit/duck"
 	"github.com/stagescan/stagescan/testkit/fixture"
+	"github.com/stagescan/stagescan/testkit/storetest"
 	"github.com/stagescan/stagescan/testkit/testserver"
 )
 
@@ -26,71 +27,129 @@ import (
 func TestIntegrationTrinoAgreesWithDuckDB(t *testing.T) {
 	dest := scanned(t, append(questionSources(t), "--buckets", "2",
 		"--hudi-table", fixture.Path(t, "testdata/hudi/tables/trips_120"), "--hudi-table", syntheticTimeline(t))...)
-	db, trino := duckWithViews(t, dest), testserver.Trino(t)
-	for _, statement := range trinoStatements(t, dest) {
-		trino.Query(t, statement)
-	}
-	agree := func(t *testing.T, query string, ordered bool) {
-		t.Helper()
-		_, values := db.For(t).Values(query)
-		want, got := neutralRows(values), neutralRows(trino.Query(t, query))
-		if !ordered {
-			slices.Sort(want)
-			slices.Sort(got)
-		}
-		if len(want) == 0 {
-			t.Errorf("no rows to compare: %s", query)
-		}
-		if diff := cmp.Diff(want, got); diff != "" {
-			t.Errorf("%s (-DuckDB +Trino):\n%s", query, diff)
-		}
-	}
+	s3 := testserver.MinIO(t)
+	iceberg := testserver.Trino(t, s3)
+	hive := iceberg.In("hive")
+	runInTrino(t, iceberg, dest, "--engine", "trino-iceberg")
+	runInTrino(t, hive, dest, "--engine", "trino")
 
-	for _, table := range db.Lines("SELECT view_name FROM duckdb_views() WHERE NOT internal ORDER BY 1") {
-		t.Run("table "+table, func(t *testing.T) {
-			// Naming the columns shows that none needs quotes.
-			columns := db.For(t).Lines("SELECT column_name FROM (DESCRIBE " + table + ")")
-			agree(t, "SELECT "+strings.Join(columns, ", ")+" FROM "+table, false)
+	db := duckWithViews(t, dest)
+	for _, trino := range []testserver.TrinoServer{iceberg, hive} {
+		for _, table := range db.Lines("SELECT view_name FROM duckdb_views() WHERE NOT internal ORDER BY 1") {
+			t.Run(trino.Catalog+" table "+table, func(t *testing.T) {
+				// Naming the columns shows that none needs quotes.
+				columns := db.For(t).Lines("SELECT column_name FROM (DESCRIBE " + table + ")")
+				agree(t, db, trino, "SELECT "+strings.Join(columns, ", ")+" FROM "+table, false)
+			})
+		}
+		t.Run(trino.Catalog+" filters that use statistics", func(t *testing.T) {
+			agree(t, db, trino, "SELECT app_id, key FROM configs WHERE value = ''", false)
+			agree(t, db, trino, "SELECT app_id FROM apps WHERE app_name > 'Umsätze' AND app_name < 'V'", false)
+			zone := map[string]string{"iceberg": " UTC"}[trino.Catalog]
+			agree(t, db, trino, "SELECT app_id, stage_id FROM stages WHERE submitted_at = TIMESTAMP '2026-12-25 02:48:00.114"+zone+"'", false)
 		})
+		// TestQuestionsFindThePlantedFaults checks what DuckDB answers.
+		for _, q := range documentedQuestions(t) {
+			t.Run(trino.Catalog+" "+q.title, func(t *testing.T) { agree(t, db, trino, q.sql, true) })
+		}
 	}
 
-	t.Run("filters that use statistics", func(t *testing.T) {
-		agree(t, "SELECT app_id, key FROM configs WHERE value = ''", false)
-		agree(t, "SELECT app_id FROM apps WHERE app_name > 'Umsätze' AND app_name < 'V'", false)
-		agree(t, "SELECT app_id, stage_id FROM stages WHERE submitted_at = TIMESTAMP '2026-12-25 02:48:00.114'", false)
+	t.Run("a Hive catalog that shifts times is refused", func(t *testing.T) {
+		shifting := iceberg.In("hive_default")
+		var err error
+		for _, statement := range trinoStatements(t, dest, "--engine", "trino", "--catalog", shifting.Catalog) {
+			if strings.Contains(statement, "SCHEMA") || regexp.MustCompile(`\.logs |'logs'`).MatchString(statement) {
+				_, err = shifting.Try(statement)
+			}
+		}
+		if err == nil || !strings.Contains(err.Error(), "hive.parquet.time-zone=UTC") {
+			t.Errorf("the script ended with %v", err)
+		}
 	})
 
-	// TestQuestionsFindThePlantedFaults checks what DuckDB answers.
-	for _, q := range documentedQuestions(t) {
-		t.Run(q.title, func(t *testing.T) { agree(t, q.sql, true) })
-	}
-
-	t.Run("sync finds a later scan", func(t *testing.T) {
+	t.Run("saved scripts find a later run", func(t *testing.T) {
+		saved := slices.Concat(trinoStatements(t, dest, "--engine", "trino-iceberg"), trinoStatements(t, dest, "--engine", "trino", "--sync-only"))
 		source := folderOf(t, map[string]string{
 			"later-1": `{"Event":"SparkListenerApplicationStart","App Name":"synthetic","App ID":"later-1","Timestamp":1900000000000,"User":"u"}` + "\n",
 		})
-		if got := stagescan(t, "scan", source, "--out", dest); got.code != 0 {
-			t.Fatalf("%+v", got)
+		exitsSaying(t, 0, []string{"scan", source, "--out", dest})
+		exitsSaying(t, 0, []string{"prune", dest, "--older-than", "2026-12-25T03:00Z"})
+		const apps = "SELECT app_id, started_at, day, bucket FROM apps"
+		agree(t, db, iceberg, apps, false) // each is still at the run that it was given
+		for _, statement := range saved {
+			iceberg.Query(t, statement)
 		}
-		for _, statement := range trinoStatements(t, dest, "--sync-only") {
-			trino.Query(t, statement)
-		}
-		agree(t, "SELECT app_id, day, bucket FROM apps WHERE app_id = 'later-1'", false)
+		later := duckWithViews(t, dest)
+		agree(t, later, iceberg, apps, false)
+		agree(t, later, hive, apps, false)
 	})
 
-	t.Run("one bucket of 64", func(t *testing.T) { checkTrinoReadsOneBucket(t, trino) })
+	t.Run("dropping a table loses no row", func(t *testing.T) {
+		rows := duckWithViews(t, dest).One("SELECT count(*), max(app_id) FROM jobs")
+		iceberg.Query(t, "DROP TABLE jobs")
+		if got := duckWithViews(t, dest).One("SELECT count(*), max(app_id) FROM jobs"); got != rows {
+			t.Errorf("jobs had %s, and now has %s", rows, got)
+		}
+	})
+
+	t.Run("a migrated dataset on S3", func(t *testing.T) {
+		released, remote := fixture.Path(t, "testdata/dataset/format-1"), s3.URL("migrated")
+		from := storetest.Open(t, released)
+		for _, key := range storetest.Keys(t, from, "", store.ListOptions{}) {
+			content, _, err := store.ReadAll(t.Context(), from, key)
+			must(t, err)
+			storetest.PutInto(storetest.Open(t, remote))(t, key, content)
+		}
+		exitsSaying(t, 0, []string{"scan", t.TempDir(), "--out", remote}, "Migrated")
+		runInTrino(t, iceberg, remote, "--engine", "trino-iceberg", "--schema", "migrated")
+		db := duck.Open(t)
+		db.Exec("CREATE SCHEMA migrated", "USE migrated", printedSQL(t, released))
+		for _, table := range []string{"stages", "operators", "hudi_commits"} {
+			agree(t, db, iceberg, "SELECT "+strings.Join(db.Lines("SELECT column_name FROM (DESCRIBE "+table+")"), ", ")+" FROM migrated."+table, false)
+		}
+		if rows := iceberg.Query(t, "SELECT * FROM migrated.hudi_table_findings"); len(rows) > 0 {
+			t.Errorf("an empty table has %v", rows)
+		}
+	})
+
+	t.Run("one bucket of 64", func(t *testing.T) {
+		checkTrinoReadsOneBucket(t, iceberg, "trino-iceberg")
+		checkTrinoReadsOneBucket(t, hive, "trino")
+	})
 }
 
-func trinoStatements(t *testing.T, dest string, flags ...string) []string {
+func agree(t *testing.T, db *duck.DB, trino testserver.TrinoServer, query string, ordered bool) {
 	t.Helper()
-	script := printedSQL(t, append([]string{dest, "--engine", "trino"}, flags...)...)
-	return strings.Split(strings.TrimSuffix(script, ";\n"), ";\n\n")
+	_, values := db.For(t).Values(query)
+	want, got := neutralRows(values), neutralRows(trino.Query(t, query))
+	if !ordered {
+		slices.Sort(want)
+		slices.Sort(got)
+	}
+	if len(want) == 0 {
+		t.Errorf("no rows to compare: %s", query)
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-DuckDB +Trino):\n%s", query, diff)
+	}
 }
 
-func checkTrinoReadsOneBucket(t *testing.T, trino testserver.TrinoServer) {
+func trinoStatements(t *testing.T, args ...string) []string {
+	t.Helper()
+	return strings.Split(strings.TrimSuffix(printedSQL(t, args...), ";\n"), ";\n\n")
+}
+
+func runInTrino(t *testing.T, trino testserver.TrinoServer, args ...string) {
+	t.Helper()
+	for _, statement := range trinoStatements(t, args...) {
+		trino.Query(t, statement)
+	}
+}
+
+func checkTrinoReadsOneBucket(t *testing.T, trino testserver.TrinoServer, engine string) {
 	dest := scanned(t, fixture.Path(t, "testdata/logs"), "--buckets", "64")
-	db, statements := duckWithViews(t, dest), trinoStatements(t, dest, "--schema", "bucketed")
-	needed := regexp.MustCompile(`CREATE SCHEMA|EXISTS \S+\.stages \(|'stages', 'FULL'`)
+	db, statements := duckWithViews(t, dest), trinoStatements(t, dest, "--engine", engine, "--schema", "bucketed")
+	needed := regexp.MustCompile(`CREATE SCHEMA|EXISTS \S+\.stages \(|'stages'`)
 	for _, statement := range statements {
 		if needed.MatchString(statement) {
 			trino.Query(t, statement)
@@ -108,7 +167,7 @@ func checkTrinoReadsOneBucket(t *testing.T, trino testserver.TrinoServer) {
 		t.Errorf("Trino plans to read the buckets %v, want only %s", got, bucket)
 	}
 
-	// It keeps to its plan: the other buckets' files may as well be rubbish.
+	// It keeps to its plan: the other buckets' files may as well be rubbish. They are hard links to those of Iceberg.
 	for _, file := range db.Lines("SELECT file FROM glob(" + duck.Quote(dest+"/stages/*/*/*") + ")") {
 		if !strings.Contains(file, "/bucket="+bucket+"/") {
 			if err := os.WriteFile(file, []byte("this is not Parquet"), 0o600); err != nil {
@@ -190,6 +249,9 @@ func neutral(value any) string {
 	case time.Time:
 		return neutral(v.UTC().Format("2006-01-02 15:04:05.000"))
 	case string:
+		if at, err := time.Parse("2006-01-02 15:04:05.000 UTC", v); err == nil { // a time with a zone, from Iceberg
+			return neutral(at)
+		}
 		return strconv.Quote(strings.TrimSuffix(v, " 00:00:00.000")) // DuckDB's driver gives a date as midnight
 	case json.Number:
 		if f, err := v.Float64(); err == nil && strings.ContainsAny(v.String(), ".eE") {
@@ -202,45 +264,4 @@ func neutral(value any) string {
 		return fmt.Sprint(v)
 	}
 	return "[" + strings.Join(parts, " ") + "]"
-}
-
-func TestIntegrationQueryRunsDuckDB(t *testing.T) {
-	t.Setenv("PATH", filepath.Dir(testserver.Binary(t, "duckdb"))+string(os.PathListSeparator)+os.Getenv("PATH"))
-	t.Setenv("HOME", t.TempDir()) // no ~/.duckdbrc
-	t.Setenv("TZ", "Asia/Kolkata")
-	dest := scanned(t, fixture.Path(t, skewLog))
-
-	const sql = "SELECT app_name, app_attempt, started_at FROM stagescan_app('apps', '" + skewAppID + "') -- a comment"
-	for format, want := range map[string]string{
-		"csv":  "app_name,app_attempt,started_at\norders-daily,,2026-12-25 02:42:54.358+00\n",
-		"json": `[{"app_name":"orders-daily","app_attempt":null,"started_at":"2026-12-25 02:42:54.358+00"}]` + "\n",
-	} {
-		if got := stagescan(t, "query", dest, sql, "--format", format); got != (outcome{stdout: want}) {
-			t.Errorf("%s: %+v, want %q", format, got, want)
-		}
-	}
-
-	got := stagescan(t, "query", dest, "SELECT 'row ' || range || chr(27) || '[2J' AS text FROM range(100);")
-	if got.code != 0 || strings.Count(got.stdout, "row ") != 100 || strings.Contains(got.stdout, "\x1b") {
-		t.Errorf("a table must have every row and no terminal escape: %+v", got)
-	}
-	if got := stagescan(t, "query", dest, "SELECT nonsense FROM apps"); got.code != exitUnfinished || !strings.Contains(got.stderr, "nonsense") {
-		t.Errorf("a wrong query: %+v", got)
-	}
-
-	// The query itself plans a second run, as a scan elsewhere might.
-	second := filepath.Join(dest, "_runs", "000002.plan.json")
-	if got := stagescan(t, "query", dest, "COPY (SELECT 1) TO '"+second+"'"); got.code != exitUnfinished || !strings.Contains(got.stderr, "may be wrong") {
-		t.Errorf("a merge that begins during the query: %+v", got)
-	}
-	if err := os.Remove(second); err != nil {
-		t.Fatal(err)
-	}
-	markMerging(t, dest)
-	if got := stagescan(t, "query", dest, sql); got.code != exitUnfinished || got.stdout != "" || !strings.Contains(got.stderr, "--unchecked") {
-		t.Errorf("during a merge: %+v", got)
-	}
-	if got := stagescan(t, "query", dest, sql, "--unchecked"); got.code != 0 || !strings.Contains(got.stdout, "orders-daily") {
-		t.Errorf("unchecked: %+v", got)
-	}
 }

@@ -40,7 +40,7 @@ func TestReleasedDatasetsStillWork(t *testing.T) {
 				}
 			}
 
-			exitsSaying(t, 0, []string{"status", dest})
+			exitsSaying(t, 0, []string{"status", dest}, "An older replay read 3 logs")
 			exitsSaying(t, 0, []string{"report", dest, "--format", "json"})
 			exitsSaying(t, 0, []string{"analyze", "--from", dest, "local-1798166576088"}, "orders-daily")
 
@@ -79,7 +79,7 @@ func TestEveryCommandRefusesANewerFormatUntouched(t *testing.T) {
 	before := contents()
 	for _, args := range [][]string{
 		{"scan", smallArchive(t), "--out", dest}, {"rebuild", dest}, {"prune", dest, "--older-than", "1d"},
-		{"status", dest}, {"report", dest}, {"sql", dest}, {"query", dest, "FROM apps"},
+		{"restore", dest}, {"status", dest}, {"report", dest}, {"sql", dest}, {"query", dest, "FROM apps"},
 		{"analyze", "--from", dest, skewAppID}, {"compare", "--from", dest, skewAppID, skewAppID},
 	} {
 		exitsSaying(t, exitBadInput, args, "format 1000")

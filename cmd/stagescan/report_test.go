@@ -34,6 +34,14 @@ func TestReport(t *testing.T) {
 		}
 	})
 
+	t.Run("the dataset's own config", func(t *testing.T) {
+		dest := scanned(t, fixture.Path(t, "testdata/history"), "--config", config)
+		with, without := printed(t, "report", dest, "--format", "json", "--config", config), printed(t, "report", dest, "--format", "json", "--config", "")
+		if got := printed(t, "report", dest, "--format", "json"); got != with || got == without {
+			t.Error("a report without --config does not use that of the scan")
+		}
+	})
+
 	t.Run("a file's name implies its format", func(t *testing.T) {
 		for name, start := range map[string]string{"r.html": "<!DOCTYPE html>", "r.JSON": "{", "r.md": "# Spark fleet report", "r": "<!DOCTYPE html>"} {
 			got := stagescan(t, "report", dest, "--output-file", filepath.Join(dir, name))

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -16,7 +17,7 @@ import (
 
 	"github.com/stagescan/stagescan/coordinator"
 	"github.com/stagescan/stagescan/internal/store"
-	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/sink/status"
 	"github.com/stagescan/stagescan/sink/table"
 	"github.com/stagescan/stagescan/testkit/duck"
 	"github.com/stagescan/stagescan/testkit/fixture"
@@ -29,7 +30,12 @@ func TestScanEndsWithAQueryThatWorks(t *testing.T) {
 	dest := filepath.Join(t.TempDir(), "ann's [out]")
 	scan := []string{"scan", smallArchive(t), "--out", dest}
 	got := exitsSaying(t, 0, scan, "Found 2 logs: 2 ok.", "Read 2 logs")
-	if rows := duck.Open(t).Lines(got.stdout[strings.Index(got.stdout, "SELECT"):]); len(rows) < 2 {
+	// A shell splits the printed line into its arguments.
+	line := regexp.MustCompile(`stagescan query (.*)`).FindStringSubmatch(got.stdout)
+	words, err := exec.CommandContext(t.Context(), "sh", "-c", `printf '%s\n' `+line[1]).Output()
+	must(t, err)
+	dataset, sql, _ := strings.Cut(string(words), "\n")
+	if rows := duckWithViews(t, dataset).Lines(sql); len(rows) < 2 {
 		t.Errorf("the query gave %q", rows)
 	}
 	exitsSaying(t, 0, scan, "Found 2 logs: 2 ok.", "Nothing to read")
@@ -49,7 +55,7 @@ func TestScanExitsWithThreeWhileALogIsFailed(t *testing.T) {
 	exitsSaying(t, 0, append(scan, "--exclude", "bad*"), "Found 2 logs")
 	exitsSaying(t, 0, []string{"status", dest}, "2 ok, 1 failed", "Failed logs:", "3 read, 1 failed")
 
-	var status sink.Status
+	var status status.Status
 	if err := json.Unmarshal([]byte(exitsSaying(t, 0, []string{"status", dest, "--format", "JSON"}).stdout), &status); err != nil {
 		t.Fatal(err)
 	}
@@ -62,25 +68,27 @@ func TestBadArgumentsOfRunsExitWithTwoAndWriteNothing(t *testing.T) {
 	src, dest, nats := smallArchive(t), filepath.Join(t.TempDir(), "out"), queuetest.Start(t).URL()
 	scan := func(more ...string) []string { return append([]string{"scan", src, "--out", dest}, more...) }
 	for want, args := range map[string][]string{
-		"no-such-folder":            scan(filepath.Join(src, "no-such-folder")),
-		"at least one source":       {"scan", "--out", dest},
-		`"out" not set`:             {"scan", src},
-		"--since":                   scan("--since", "01/02/2026"),
-		"not after --since":         scan("--since", "2026-02-01", "--until", "2026-01-01"),
-		"no valid pattern":          scan("--include", "app_["),
-		"from 1 to 4096":            scan("--buckets", "0"),
-		"of at least 256":           scan("--memory", "512"),
-		"no-such.yaml":              scan("--config", "no-such.yaml"),
-		"choose from full":          scan("--attribution", "best"),
-		"--nats needs a URL":        {"coordinator", src, "--out", dest},
-		"--memory to them":          {"rebuild", dest, "--nats", nats, "--memory", "1g"},
-		"minutes or months":         {"prune", dest, "--older-than", "6m"},
-		"no-such.creds":             {"worker", "--nats", nats, "--nats-creds", "no-such.creds"},
-		"no stagescan dataset":      {"status", dest},
-		"stagescan scan makes one":  {"rebuild", dest},
-		"would remove everything":   {"prune", dest, "--older-than", "9000-01-01"},
-		`"older-than" not set`:      {"prune", dest},
-		"must not hold credentials": {"scan", src, "--out", "s3://ann:hunter2@bucket/out"},
+		"no-such-folder":             scan(filepath.Join(src, "no-such-folder")),
+		"at least one source":        {"scan", "--out", dest},
+		`"out" not set`:              {"scan", src},
+		"--since":                    scan("--since", "01/02/2026"),
+		"not after --since":          scan("--since", "2026-02-01", "--until", "2026-01-01"),
+		"no valid pattern":           scan("--include", "app_["),
+		"from 1 to 4096":             scan("--buckets", "0"),
+		"of at least 256":            scan("--memory", "512"),
+		"no-such.yaml":               scan("--config", "no-such.yaml"),
+		"choose from full":           scan("--attribution", "best"),
+		"--nats needs a URL":         {"coordinator", src, "--out", dest},
+		"--memory to them":           {"rebuild", dest, "--nats", nats, "--memory", "1g"},
+		"minutes or months":          {"prune", dest, "--older-than", "6m"},
+		"is no age":                  scan("--keep", "7"),
+		"; stagescan scan makes one": {"restore", dest},
+		"no-such.creds":              {"worker", "--nats", nats, "--nats-creds", "no-such.creds"},
+		"no stagescan dataset":       {"status", dest},
+		"stagescan scan makes one":   {"rebuild", dest},
+		"would remove everything":    {"prune", dest, "--older-than", "9000-01-01"},
+		`"older-than" not set`:       {"prune", dest},
+		"must not hold credentials":  {"scan", src, "--out", "s3://ann:hunter2@bucket/out"},
 	} {
 		if got := exitsSaying(t, exitBadInput, args, want); got.stdout != "" || strings.Contains(got.stderr, "hunter2") {
 			t.Errorf("%q: %+v", args, got)
@@ -100,7 +108,7 @@ func TestRebuildAndPruneCommands(t *testing.T) {
 	}
 	scan := []string{"scan", src, "--out", dest}
 	exitsSaying(t, 0, append(scan, "--assumed-gain", "0.5"))
-	exitsSaying(t, 0, scan, "1 log came from older rules or other settings")
+	exitsSaying(t, 0, append(scan, "--attribution", "labels"), "1 log came from older rules or other settings")
 	exitsSaying(t, exitBadInput, append(scan, "--buckets", "2"), "stagescan rebuild")
 
 	exitsSaying(t, 0, []string{"rebuild", dest, "--buckets", "2"}, "Moved the rows of 1 log")
@@ -111,8 +119,21 @@ func TestRebuildAndPruneCommands(t *testing.T) {
 
 	exitsSaying(t, 0, []string{"prune", dest, "--older-than", "2020-09-01"}, "Pruned 0 logs")
 	exitsSaying(t, 0, []string{"prune", dest, "--older-than", "2020-10-01", "--dry-run"}, "Would prune 1 log")
+	exitsSaying(t, 0, []string{"prune", dest, "--older-than", "2020-10-01"}, "Pruned 1 log ", "To undo this within 7 days: stagescan restore "+dest+" --run 5")
+	exitsSaying(t, 0, []string{"status", dest}, "1 of the skipped were pruned", "Readers see run 6. Runs from 1 on")
+
+	exitsSaying(t, 0, []string{"restore", dest}, "Restored the state of run 5, as run 7.", "--run 6")
+	exitsSaying(t, 0, []string{"restore", dest, "--run", "5"}, "Nothing to do")
+	exitsSaying(t, 0, []string{"analyze", "--from", dest, "a"}, "synthetic")
+
+	// What must be gone for good is pruned, and then given up.
 	exitsSaying(t, 0, []string{"prune", dest, "--older-than", "2020-10-01"}, "Pruned 1 log ")
-	exitsSaying(t, 0, []string{"status", dest}, "1 of the skipped were pruned")
+	purge := []string{"prune", dest, "--older-than", "2020-10-01", "--keep", "0s"}
+	exitsSaying(t, 0, append(purge, "--dry-run"), "Would prune 0 logs", "1 orphaned snapshot.")
+	exitsSaying(t, 0, purge, "1 orphaned snapshot.")
+	exitsSaying(t, exitBadInput, []string{"restore", dest, "--run", "7"}, "no longer kept")
+	exitsSaying(t, 0, append(scan, "--keep", "2 weeks"))
+	exitsSaying(t, 0, []string{"status", dest}, "stay for 14 days")
 }
 
 func TestScanFromAndToS3(t *testing.T) {

@@ -72,7 +72,7 @@ func TestDuckDBScriptSurvivesAnAwkwardPath(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if err := os.RemoveAll(filepath.Join(decoy, "apps")); err != nil {
+	if err := os.RemoveAll(filepath.Join(decoy, "_data")); err != nil {
 		t.Fatal(err)
 	}
 	db := duckWithViews(t, dest)
@@ -81,33 +81,46 @@ func TestDuckDBScriptSurvivesAnAwkwardPath(t *testing.T) {
 	}
 }
 
-// markMerging makes a dataset look as if its first run had stopped while merging.
-func markMerging(t *testing.T, dest string) {
-	t.Helper()
-	done, err := filepath.Glob(filepath.Join(dest, "_runs", "*.done.json"))
-	if err != nil || len(done) != 1 {
-		t.Fatalf("finished runs: %v, %v", done, err)
+const stagesAndRun = "SELECT count(*), count(*) FILTER (bucket = stagescan_bucket(app_id)), stagescan_generation() FROM stages"
+
+func TestASavedScriptShowsTheNewestRunWheneverItIsLoaded(t *testing.T) {
+	dest := scratchCopy(t, "testdata/dataset/format-1")
+	saved, db := printedSQL(t, dest), duck.Open(t)
+	expect := func(when string, run int) {
+		t.Helper()
+		db.Exec(saved)
+		stages := db.One("SELECT count(*) FROM " + duck.Table(dest, "stages"))
+		if got, want := db.One(stagesAndRun), fmt.Sprintf("%s|%[1]s|%d", stages, run); got != want {
+			t.Errorf("%s: got %s, want %s", when, got, want)
+		}
 	}
-	if err := os.Remove(done[0]); err != nil {
-		t.Fatal(err)
+	expect("in format 1", 2)
+	exitsSaying(t, 0, []string{"scan", smallArchive(t), "--out", dest}, "Migrated the dataset to format 2, in run 3.")
+	expect("after a scan", 4)
+	exitsSaying(t, 0, []string{"rebuild", dest, "--buckets", "7"})
+	expect("with other buckets", 6)
+
+	// Until it is loaded again, a session stays with its run.
+	before := db.One(stagesAndRun)
+	exitsSaying(t, 0, []string{"prune", dest, "--older-than", "2026-12-26"})
+	if got := db.One(stagesAndRun); got != before {
+		t.Errorf("the session saw %s, and after a prune %s", before, got)
 	}
+	expect("after a prune", 8)
 }
 
-func TestDuckDBGenerationShowsMerges(t *testing.T) {
-	dest := scanned(t, fixture.Path(t, skewLog))
-	db := duckWithViews(t, dest)
-	var got []string
-	for _, source := range []string{skewLog, "testdata/logs/rdd_retries"} {
-		if scan := stagescan(t, "scan", fixture.Path(t, source), "--out", dest); scan.code != 0 {
-			t.Fatalf("%+v", scan)
-		}
-		got = append(got, db.One("SELECT stagescan_generation()"))
+func TestViewsWorkBesideOthersAndInLaterSessions(t *testing.T) {
+	one, two, db := scanned(t, fixture.Path(t, skewLog)), scanned(t, smallArchive(t)), duck.Open(t)
+	file := duck.Quote(filepath.Join(t.TempDir(), "kept.db"))
+	db.Exec("ATTACH "+file, "USE kept", printedSQL(t, one), "USE memory", printedSQL(t, two))
+	if got := db.One("SELECT (SELECT count(*) FROM kept.apps), (SELECT count(*) FROM apps)"); got != "1|2" {
+		t.Errorf("two datasets in one session have %s applications", got)
 	}
-	stopped := scanned(t, fixture.Path(t, skewLog))
-	markMerging(t, stopped)
-	got = append(got, duckWithViews(t, stopped).One("SELECT stagescan_generation()"))
-	if want := []string{"1", "2", duck.Null}; !slices.Equal(got, want) {
-		t.Errorf("after a scan with nothing new, one with a new log, and during a merge: %v, want %v", got, want)
+	db.Exec("DETACH kept")
+	later := duck.Open(t)
+	later.Exec("ATTACH "+file, "USE kept")
+	if got := later.One("SELECT app_id, stagescan_generation() FROM apps"); got != skewAppID+"|1" {
+		t.Errorf("a session that did not load the script sees %s", got)
 	}
 }
 

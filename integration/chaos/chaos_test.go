@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -17,14 +18,13 @@ import (
 )
 
 var (
-	rounds    = flag.Int("rounds", 2, "rounds of three scans; two meet every kind of fault")
+	rounds    = flag.Int("rounds", 2, "rounds, each of which meets every kind of fault")
 	firstSeed = flag.Uint64("seed", 0, "the seed of the first round; each later one adds 1")
 )
 
-const (
-	buckets      = "2"
-	longestPause = 20 * ackWait
-)
+// longestPause ends a pause early. On local disk, a process that is paused in the
+// moment that it holds the lock of a published file keeps others waiting.
+const longestPause = 5 * ackWait
 
 var faults = []struct {
 	name   string
@@ -40,7 +40,7 @@ var faults = []struct {
 		f.coordinators[0] = f.startCoordinator()
 	}},
 	{"worker paused past its deadline", func(f *fleet, random *rand.Rand) {
-		// It sleeps until the next scan is under way, and wakes holding a task of this one.
+		// It sleeps until the next command is under way, and wakes holding a task of this one.
 		i := random.IntN(len(f.workers))
 		f.workers[i].signal(syscall.SIGSTOP)
 		f.paused, f.workers[i] = append(f.paused, f.workers[i]), f.startWorker()
@@ -53,44 +53,85 @@ var faults = []struct {
 	{"queue wiped", func(f *fleet, _ *rand.Rand) { f.nats.Wipe() }},
 }
 
-// The seed fixes the archive and the faults. Where exactly each lands is up to the scheduler.
+// step is one command of a round.
+type step struct {
+	name string
+	// night is the state that the archive is brought to before a scan.
+	night int
+	// args gives the command for a dataset whose newest run is current.
+	args func(dest string, current int) []string
+}
+
+func stepsOn(archive string) []step {
+	scan := func(dest string, _ int) []string { return []string{"scan", archive, "--out", dest} }
+	beforePrune := map[string]int{}
+	return []step{
+		{"migrate and scan", 0, scan},
+		{"scan", 1, scan},
+		{"rebucket", -1, func(dest string, _ int) []string { return []string{"rebuild", dest, "--buckets", "3"} }},
+		{"prune", -1, func(dest string, current int) []string {
+			beforePrune[dest] = current
+			return []string{"prune", dest, "--older-than", "2026-12-24"}
+		}},
+		{"restore", -1, func(dest string, _ int) []string {
+			return []string{"restore", dest, "--run", fmt.Sprint(beforePrune[dest])}
+		}},
+		{"scan", 2, scan},
+		{"rebuild", -1, func(dest string, _ int) []string { return []string{"rebuild", dest, "--rules", "reference"} }},
+	}
+}
+
+// Each round takes the dataset of the first release through seven commands, on
+// a cluster that is struck twice in each, while readers read it. The same commands
+// on a copy, in calm, say which states a reader may see and which rows must come out.
+//
+// The seed fixes the archive, the faults, and after how many of a command's writes each strikes.
 func TestIntegrationChaos(t *testing.T) {
 	binary := filepath.Join(t.TempDir(), "stagescan")
 	command(t, "go", "build", "-ldflags=-s -w", "-o", binary, "github.com/stagescan/stagescan/cmd/stagescan")
 	nats, db := testserver.NATSCluster(t), duck.Open(t)
 
-	midRun := map[string]int{} // faults that struck an unfinished run
+	struck, reads := map[string]int{}, map[string]int{}
 	for seed := *firstSeed; seed < *firstSeed+uint64(*rounds); seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			logs := &archive{t, t.TempDir(), random}
-			calm, f := filepath.Join(t.TempDir(), "calm"), newFleet(t, binary, nats, logs.dir)
-			for night := range nights {
-				logs.advance(night)
-				start := time.Now()
-				command(t, binary, "scan", logs.dir, "--out", calm, "--buckets", buckets)
-				calmTime := time.Since(start)
+			calm, f := newDataset(t), newFleet(t, binary, nats)
+			readers := startReaders(t, binary, f.dest, calm.digest(calm.current()), reads)
 
-				before, zombies := f.runsBegun(), f.paused
-				f.coordinators, f.paused = []*process{f.startCoordinator()}, nil
-				f.await("the run to begin", func() bool { return f.runsBegun() > before })
-				wake(zombies)
-				// One fault in rotation, and one of the cheap ones at random.
-				for _, i := range []int{(int(seed)*nights + night) % len(faults), random.IntN(4)} {
-					time.Sleep(time.Duration(random.Float64() * float64(calmTime)))
-					if f.runsDone() < f.runsBegun() {
-						midRun[faults[i].name]++
-					}
-					faults[i].inject(f, random)
+			for i, step := range stepsOn(logs.dir) {
+				if step.night >= 0 {
+					logs.advance(step.night)
 				}
-				// On local disk a process paused in the moment that it holds a file's lock keeps others waiting.
+				before, writes := calm.current(), calm.writes()
+				command(t, binary, append(step.args(calm.dest, before), "--batch-logs", batchLogs)...)
+				writes = calm.writes() - writes
+				for run := before + 1; run <= calm.current(); run++ {
+					readers.allow(calm.digest(run))
+				}
+
+				// One fault in rotation, and one of the cheap ones at random.
+				planned := []int{(int(seed) + i) % len(faults), random.IntN(4)}
+				// Most writes publish, so one fault goes among the first, which stage and merge.
+				points := []int{f.writes() + 1 + random.IntN(writes/6), f.writes() + 1 + random.IntN(writes)}
+				slices.Sort(points)
+				zombies := f.paused
+				f.paused = nil
+				f.run(step.args(f.dest, f.current()))
+				for j, point := range points {
+					f.await("the point of a fault", func() bool { return f.writes() >= point || f.coordinatorsSucceeded() })
+					f.whileFrozen(func() {
+						struck[f.phase()]++
+						faults[planned[j]].inject(f, random)
+					})
+					wake(zombies)
+				}
 				paused := f.paused
 				alarm := time.AfterFunc(longestPause, func() { wake(paused) })
-				f.await("the scan to finish", f.coordinatorsSucceeded)
-				if !alarm.Stop() && len(paused) > 0 {
-					t.Logf("night %d: the paused worker woke before the scan had finished", night)
-				}
-				assertSameRows(t, db.For(t), calm, f.dest)
+				f.await(step.name+" to finish", f.coordinatorsSucceeded)
+				alarm.Stop()
+				assertSameRows(t, db.For(t), calm.dest, f.dest)
+				readers.allowOnlyTheLast()
 			}
 
 			// The last zombies get to do their worst, and to finish it.
@@ -99,11 +140,17 @@ func TestIntegrationChaos(t *testing.T) {
 				p.signal(syscall.SIGTERM)
 				f.await("a woken worker to drain", func() bool { return !p.running() })
 			}
-			assertSameRows(t, db.For(t), calm, f.dest)
+			readers.stop()
+			assertSameRows(t, db.For(t), calm.dest, f.dest)
+			if got, want := f.digest(f.current()), calm.digest(calm.current()); got != want {
+				t.Errorf("the last manifest holds %s, want %s", got, want)
+			}
 		})
 	}
-	if t.Logf("faults that struck an unfinished run: %v", midRun); len(midRun) == 0 {
-		t.Error("every fault came too late to matter")
+	t.Logf("faults by the phase that they struck: %v", struck)
+	t.Logf("reads: %v", reads)
+	if all := *rounds * 2 * len(stepsOn("")); struck[idle] > all/2 {
+		t.Errorf("%d of %d faults struck no run", struck[idle], all)
 	}
 }
 
@@ -128,7 +175,11 @@ func assertSameRows(t *testing.T, db *duck.DB, want, got string) {
 	}
 	for _, path := range tables {
 		table := filepath.Base(path)
-		rows := func(dataset string) string { return "SELECT * FROM " + duck.Table(dataset, table) }
+		columns := "*"
+		if table == "logs" { // a snapshot's name holds a run's number, and a command that is repeated may add a run
+			columns = "* REPLACE (snapshot IS NOT NULL AS snapshot)"
+		}
+		rows := func(dataset string) string { return "SELECT " + columns + " FROM " + duck.Table(dataset, table) }
 		if diff := db.Lines(fmt.Sprintf("SELECT 'missing', * FROM (%s EXCEPT ALL %s) UNION ALL SELECT 'extra', * FROM (%[2]s EXCEPT ALL %[1]s) LIMIT 5",
 			rows(want), rows(got))); len(diff) > 0 {
 			t.Fatalf("%s differs from the calm scan: %q", table, diff)

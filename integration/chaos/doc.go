@@ -1,5 +1,6 @@
 // Package chaos holds the test that kills, pauses and wipes the parts of a
-// distributed scan. It has the build tag "integration":
+// cluster while it
+// changes a dataset, and reads that all the while. It has the build tag "integration":
 //
 //	go test -tags integration -timeout 0 ./integration/chaos -rounds 100
 package chaos

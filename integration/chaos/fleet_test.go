@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -14,7 +15,10 @@ import (
 	"github.com/stagescan/stagescan/testkit/testserver"
 )
 
-const ackWait = time.Second
+const (
+	ackWait   = time.Second
+	batchLogs = "3"
+)
 
 // process is a running stagescan.
 type process struct {
@@ -40,19 +44,19 @@ func (p *process) kill() {
 
 // fleet is the processes of one round.
 type fleet struct {
-	t             *testing.T
-	binary        string
-	nats          *testserver.NATS
-	archive, dest string
-	output        *os.File
+	*dataset
+	binary string
+	nats   *testserver.NATS
+	output *os.File
+
+	command []string // of the coordinators
 
 	workers, coordinators []*process
 	paused                []*process
 }
 
-func newFleet(t *testing.T, binary string, nats *testserver.NATS, archive string) *fleet {
-	dir := t.TempDir()
-	output, err := os.Create(filepath.Join(dir, "output"))
+func newFleet(t *testing.T, binary string, nats *testserver.NATS) *fleet {
+	output, err := os.Create(filepath.Join(t.TempDir(), "output"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -62,7 +66,7 @@ func newFleet(t *testing.T, binary string, nats *testserver.NATS, archive string
 			t.Logf("the processes wrote:\n%s", text[max(0, len(text)-20_000):])
 		}
 	})
-	f := &fleet{t: t, binary: binary, nats: nats, archive: archive, dest: filepath.Join(dir, "dataset"), output: output}
+	f := &fleet{dataset: newDataset(t), binary: binary, nats: nats, output: output}
 	f.workers = []*process{f.startWorker(), f.startWorker()}
 	return f
 }
@@ -86,29 +90,33 @@ func (f *fleet) startWorker() *process {
 	return f.start("worker", "--workers", "1", "--retry-delay", "50ms", "--log-level", "warn")
 }
 
-// startCoordinator allows many tries, as no log here is to blame for a worker's death.
-func (f *fleet) startCoordinator() *process {
-	return f.start("coordinator", f.archive, "--out", f.dest, "--buckets", buckets,
-		"--batch-logs", "3", "--poll", "200ms", "--max-tries", "100", "--log-level", "info")
+// run starts a coordinator for a command.
+func (f *fleet) run(command []string) {
+	if f.command = command; command[0] == "scan" {
+		f.command[0] = "coordinator"
+	}
+	f.coordinators = []*process{f.startCoordinator()}
 }
 
-// runsBegun and runsDone count the dataset's run records.
-func (f *fleet) runsBegun() int { return f.records("*.run.json") }
-func (f *fleet) runsDone() int  { return f.records("*.done.json") }
+// startCoordinator allows many tries, as no log here is to blame for a worker's death.
+func (f *fleet) startCoordinator() *process {
+	return f.start(slices.Concat(f.command, []string{"--batch-logs", batchLogs, "--poll", "200ms", "--max-tries", "100", "--log-level", "info"})...)
+}
 
-func (f *fleet) records(pattern string) int {
-	names, err := filepath.Glob(filepath.Join(f.dest, "_runs", pattern))
-	if err != nil {
-		f.t.Fatal(err)
+// whileFrozen holds all processes where they are, so that a fault strikes there however long it takes.
+func (f *fleet) whileFrozen(do func()) {
+	for _, p := range slices.Concat(f.workers, f.coordinators) {
+		p.signal(syscall.SIGSTOP)
 	}
-	return len(names)
+	do()
+	wake(slices.Concat(f.workers, f.coordinators))
 }
 
 // await polls until done. Meanwhile it does what a scheduler would: it starts
 // again any process that could not reach the queue when it began.
 func (f *fleet) await(what string, done func() bool) {
 	deadline, restarts := time.Now().Add(5*time.Minute), 0
-	for ; !done(); time.Sleep(5 * time.Millisecond) {
+	for ; !done(); time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) || restarts > 20 {
 			f.t.Fatalf("gave up waiting for %s, after %d restarts", what, restarts)
 		}

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/stagescan/stagescan/testkit/fixture"
+	"github.com/stagescan/stagescan/testkit/storetest"
 )
 
 func TestIntegrationReleaseArchiveRunsTheMainJob(t *testing.T) {
@@ -82,5 +83,29 @@ func assertHas(t *testing.T, text, want string) {
 	t.Helper()
 	if !strings.Contains(text, want) {
 		t.Errorf("no %q in:\n%.2000s", want, text)
+	}
+}
+
+// The examples of the promised packages run in a module of their own, from which nothing internal is in reach.
+func TestIntegrationExamplesRunOutsideTheModule(t *testing.T) {
+	const module = "github.com/stagescan/stagescan"
+	dir := t.TempDir()
+	files := map[string]string{
+		"go.mod": strings.Replace(read(t, fixture.Path(t, "go.mod")), module, "example.com/outside", 1) +
+			fmt.Sprintf("require %s v0.0.0\nreplace %[1]s => %q\n", module, fixture.Path(t)),
+		"go.sum": read(t, fixture.Path(t, "go.sum")),
+	}
+	for _, promised := range []string{"analyzer", "analyzer/app", "sink"} {
+		files[filepath.Base(promised)+"/example_test.go"] = read(t, fixture.Path(t, promised, "example_test.go"))
+	}
+	for name, content := range files {
+		storetest.PutInto(storetest.Open(t, dir))(t, name, []byte(content))
+	}
+	if err := os.Symlink(fixture.Path(t, "testdata"), filepath.Join(dir, "testdata")); err != nil {
+		t.Fatal(err)
+	}
+	printed := output(t, dir, os.Environ(), "go", "test", "-v", "./...")
+	for _, example := range []string{"ExampleAnalyze", "ExampleOpt", "ExampleView_Read"} {
+		assertHas(t, printed, "--- PASS: "+example)
 	}
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -47,8 +48,12 @@ func Write(ctx context.Context, s Store, key string, opts WriteOptions, fill fun
 // makes a hard link, which takes no space. Elsewhere the bytes pass through this process.
 func Copy(ctx context.Context, s Store, from, to string, opts WriteOptions) error {
 	if s.URL().IsLocal() {
-		opts.linkTo = s.URL().Join(from).LocalPath()
-		return WriteAll(ctx, s, to, nil, opts)
+		link := opts
+		link.linkTo = s.URL().Join(from).LocalPath()
+		// Linux refuses a link to another user's file, as when workers run under several names.
+		if err := WriteAll(ctx, s, to, nil, link); !errors.Is(err, ErrDenied) {
+			return err
+		}
 	}
 	r, err := s.Open(ctx, from, ReadOptions{})
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stagescan/stagescan/sink/manifest"
 	"github.com/stagescan/stagescan/sink/table"
 	"github.com/stagescan/stagescan/testkit/storetest"
 )
@@ -71,10 +72,10 @@ func FuzzFrames(f *testing.F) {
 
 func TestDamagedStagedRowsAreNotMerged(t *testing.T) {
 	ctx, s := t.Context(), storetest.Local(t)
-	run := At(s).Next(State{}, KindScan, time.Now())
-	stage, task := run.NewDraft(), Task{Kind: TaskRead, List: run.ID}
-	defer stage.Close()
-	if err := errors.Join(stage.Clear(Change{Row: table.LogRow{Log: "file:///a", Status: table.LogSkipped}}), stage.Commit(ctx, task)); err != nil {
+	run := State{Current: manifest.None(s)}.Next(KindScan, time.Now())
+	draft, task := run.NewDraft(), Task{Kind: TaskRead, List: run.ID}
+	defer draft.Close()
+	if err := errors.Join(draft.Clear(Change{Row: table.LogRow{Log: "file:///a", Status: table.LogSkipped}}), draft.Submit(ctx, task)); err != nil {
 		t.Fatal(err)
 	}
 	result, err := run.Result(ctx, task)
@@ -92,29 +93,5 @@ func TestDamagedStagedRowsAreNotMerged(t *testing.T) {
 	}
 	if _, err := run.fetch(ctx, []stagedRange{section}); !errors.Is(err, errBadFrame) {
 		t.Errorf("got %v", err)
-	}
-}
-
-func TestALogsRowCannotNameAFileOutsideTheSnapshots(t *testing.T) {
-	for _, key := range []string{"", "_runs/000001.run.json", "_snapshots/../stages/a.snap", "_snapshots/1/../../a.snap", "/_snapshots/1/a.snap"} {
-		spy := new(storetest.Spy)
-		if _, err := At(spy.Wrap(storetest.Local(t))).ReadSnapshot(t.Context(), &LogRow{Snapshot: key}); !errors.Is(err, os.ErrNotExist) || len(spy.Calls()) > 0 {
-			t.Errorf("%q: %v after %v", key, err, spy.Calls())
-		}
-	}
-}
-
-func TestEveryColumnOfTheLogsTableIsReadBack(t *testing.T) {
-	into := new(table.LogRow).into()
-	if err := into.Check(table.Logs.Schema); err != nil || len(into) != len(table.Logs.Fields) {
-		t.Errorf("%d of %d columns would survive a merge: %v", len(into), len(table.Logs.Fields), err)
-	}
-}
-
-func TestBucketAdvice(t *testing.T) {
-	for _, test := range []struct{ buckets, largestMiB, want int }{{1, 256, 0}, {1, 257, 4}, {3, 1000, 24}} {
-		if got := suggestBuckets(test.buckets, int64(test.largestMiB)<<20); got != test.want {
-			t.Errorf("%+v: got %d", test, got)
-		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stagescan/stagescan/internal/archive"
+	"github.com/stagescan/stagescan/sink/manifest"
 	"github.com/stagescan/stagescan/testkit/storetest"
 )
 
@@ -17,7 +18,7 @@ func TestBatchesPutLargeLogsFirstAndSmallOnesByAge(t *testing.T) {
 		part := archive.Part{Size: size, ModMillis: int64(100 - i)}
 		list.Add(Order{Log: &archive.Log{URL: fmt.Sprint(i, ":", size), Parts: []archive.Part{part}}})
 	}
-	run := At(storetest.Local(t)).Next(State{}, KindScan, time.Now())
+	run := State{Current: manifest.None(storetest.Local(t))}.Next(KindScan, time.Now())
 	if err := run.AddBatches(t.Context(), &list, BatchLimits{Logs: 3, Bytes: 100}); err != nil {
 		t.Fatal(err)
 	}

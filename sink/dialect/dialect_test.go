@@ -1,9 +1,12 @@
 package dialect
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/stagescan/stagescan/sink/manifest"
+	"github.com/stagescan/stagescan/sink/table"
 	"github.com/stagescan/stagescan/testkit/storetest"
 )
 
@@ -54,21 +57,49 @@ func TestDuckDBTakesTheEndpointFromTheEnvironment(t *testing.T) {
 	}
 }
 
-func TestScriptsLeaveOutTablesThatAnOlderDatasetLacks(t *testing.T) {
-	s := storetest.Local(t)
-	putTableFile(t, s, appsTable, timeless)
-	duckDB, err := At(s).DuckDB(t.Context(), DuckDBOptions{Location: "/mnt/out/"})
-	if text := duckDB.String(); err != nil || strings.Count(text, " VIEW ") != 1 || !strings.Contains(text, "'/mnt/out/apps/**/*.parquet'") {
-		t.Errorf("DuckDB: %v\n%s", err, text)
-	}
-	trino, err := At(s).Trino(t.Context(), TrinoOptions{Catalog: `my"lake`, Schema: "It's", SyncOnly: true})
-	if want := `CALL "my""lake".system.sync_partition_metadata('it''s', 'apps', 'FULL');` + "\n"; err != nil || trino.String() != want {
-		t.Errorf("Trino: %q, %v, want %q", trino, err, want)
-	}
-}
-
 func TestTrinoCommentsFitAMetastore(t *testing.T) {
 	if got := trinoComment("It's `short`. " + strings.Repeat("long ", 60) + "."); got != "'It''s short.'" {
 		t.Errorf("got %s", got)
+	}
+}
+
+// onlyApps returns a state that has one table, as a dataset of an earlier release lacks newer ones.
+func onlyApps(t *testing.T, format int) *manifest.Manifest {
+	s := storetest.Local(t)
+	return manifest.None(s).With(manifest.Header{Format: format, Location: s.URL().String()}, []manifest.File{{Table: "apps", Partition: table.Timeless}})
+}
+
+func TestScriptsLeaveOutTablesThatAnOlderDatasetLacks(t *testing.T) {
+	m, opts := onlyApps(t, 2), TrinoOptions{Catalog: `my"lake`, Schema: "It's", SyncOnly: true}
+	duckDB, err := DuckDB(m, DuckDBOptions{Location: "/mnt/out/"})
+	if text := duckDB.String(); err != nil || strings.Count(text, " VIEW ") != 1 || !strings.Contains(text, "'/mnt/out/_manifests/") {
+		t.Errorf("DuckDB: %v\n%s", err, text)
+	}
+	hive, err := TrinoHive(t.Context(), m, opts)
+	if want := (Script{`CALL "my""lake".system.sync_partition_metadata('it''s', 'apps', 'FULL')`}); err != nil || !slices.Equal(hive, want) {
+		t.Errorf("Hive: %q, %v, want %q", hive, err, want)
+	}
+	iceberg, err := TrinoIceberg(m, opts)
+	want := Script{
+		`CALL "my""lake".system.unregister_table('it''s', 'apps')`,
+		`CALL "my""lake".system.register_table('it''s', 'apps', '` + m.Location + `/_iceberg/apps')`,
+	}
+	if err != nil || !slices.Equal(iceberg, want) {
+		t.Errorf("Iceberg: %q, %v, want %q", iceberg, err, want)
+	}
+}
+
+func TestIcebergIsNotOfferedWhereItsPathsWouldBeWrong(t *testing.T) {
+	moved := onlyApps(t, 2)
+	moved.Location = "s3://old/place"
+	for want, c := range map[string]struct {
+		m    *manifest.Manifest
+		opts TrinoOptions
+	}{
+		"is for s3://old/place": {m: moved}, "has format 1": {m: onlyApps(t, 1)}, "--location": {onlyApps(t, 2), TrinoOptions{Location: "/mnt/out"}},
+	} {
+		if _, err := TrinoIceberg(c.m, c.opts); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
 	}
 }

@@ -54,8 +54,8 @@ func schemaOf(columns *columnar.Schema) *schema {
 			column.Type = object{"type": "list", "element-id": use(f.PartID("element")), "element": "long", "element-required": true}
 		case columnar.KindTextList:
 			column.Type = object{"type": "list", "element-id": use(f.PartID("element")), "element": "string", "element-required": true}
-		case columnar.KindCounts:
-			column.Type = object{"type": "map", "key-id": use(f.PartID("key")), "key": "string", "value-id": use(f.PartID("value")), "value": "long", "value-required": true}
+		case columnar.KindCounts: // no value is NULL, but readers built on Arrow cannot take a map that says so
+			column.Type = object{"type": "map", "key-id": use(f.PartID("key")), "key": "string", "value-id": use(f.PartID("value")), "value": "long", "value-required": false}
 		}
 		s.Fields = append(s.Fields, column)
 	}

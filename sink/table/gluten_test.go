@@ -7,6 +7,7 @@ import (
 
 	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/coordinator"
+	"github.com/stagescan/stagescan/internal/config"
 	"github.com/stagescan/stagescan/testkit/duck"
 	"github.com/stagescan/stagescan/testkit/fixture"
 	"github.com/stagescan/stagescan/testkit/scantest"
@@ -15,7 +16,7 @@ import (
 func TestScanWritesGlutenTables(t *testing.T) {
 	logs := fixture.Path(t, "testdata/gluten")
 	velox, reference := scantest.Scan(t, logs), t.TempDir()
-	scantest.Into(t, reference, coordinator.Scan{Options: analyzer.Options{Gluten: analyzer.GlutenOptions{Rules: "reference"}}}, logs)
+	scantest.Into(t, reference, coordinator.Scan{Adjust: func(o *analyzer.Options, _ *config.Report) { o.Gluten.Rules = "reference" }}, logs)
 
 	db := duck.Open(t)
 	for query, want := range map[string][]string{

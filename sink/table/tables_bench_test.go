@@ -1,12 +1,7 @@
 package table
 
 import (
-	"bufio"
 	"fmt"
-	"math/rand/v2"
-	"os"
-	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/stagescan/stagescan/analyzer"
@@ -69,46 +64,4 @@ type writerFunc func([]byte)
 func (f writerFunc) Write(p []byte) (int, error) {
 	f(p)
 	return len(p), nil
-}
-
-// writeSyntheticStages writes a file of applications with 100 stages each: real
-// ones, with noise in their figures.
-func writeSyntheticStages(b *testing.B, path string, rows int) {
-	b.Helper()
-	a := analysisOfFile(b, fixture.Path(b, "testdata/logs/spill_sort/local-1798166693564.lzf"))
-	a.App.Stages = slices.Repeat(a.App.Stages, 100)[:100]
-	a.Identity.Stages = slices.Repeat(a.Identity.Stages, 100)[:100]
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		b.Fatal(err)
-	}
-	file, err := os.Create(path)
-	if err != nil {
-		b.Fatal(err)
-	}
-	defer func() { _ = file.Close() }()
-	out, noise := bufio.NewWriter(file), rand.New(rand.NewPCG(1, 2))
-	w := columnar.NewWriter(out, stagesTable.Schema)
-	var block []byte
-	for n := range rows / 100 {
-		for i := range a.App.Stages {
-			s := &a.App.Stages[i]
-			s.ID, s.SubmittedAt = i, a.App.StartedAt+app.Time(noise.Int64N(1e7))
-			s.CompletedAt = s.SubmittedAt + app.Time(noise.Int64N(1e5))
-			m, t := &s.Metrics, &s.TaskTimeMillis
-			for _, figure := range []*int64{
-				&m.TaskTimeMillis, &m.ExecutorRunMillis, &m.ExecutorCPUNanos, &m.GCMillis, &m.InputBytes, &m.InputRecords,
-				&m.ShuffleRemoteBytes, &m.ShuffleWriteBytes, &m.ShuffleWriteNanos, &t.P25, &t.P50, &t.P75, &t.P95, &t.P99, &t.Max,
-			} {
-				*figure = noise.Int64N(1e7)
-			}
-		}
-		block = stagesTable.appendRows(block[:0], renamed(a, n))
-		_ = w.Append(block) // Close repeats an error
-	}
-	if err := w.Close(nil); err != nil {
-		b.Fatal(err)
-	}
-	if err := out.Flush(); err != nil {
-		b.Fatal(err)
-	}
 }

@@ -38,7 +38,7 @@ func TestTablesPage(t *testing.T) {
 }
 
 func tablesReference() string {
-	lines := []string{"", "## Reference", "", "Every table also has the partition columns `day` and `bucket`. Types are Trino's; in DuckDB a timestamp has a time zone.", ""}
+	lines := []string{"", "## Reference", "", "Every table also has the partition columns `day` and `bucket`. Types are those of Trino's Hive connector; in DuckDB and Iceberg a timestamp has a time zone.", ""}
 	row := func(cells ...string) {
 		for i := range cells {
 			cells[i] = strings.ReplaceAll(cells[i], "|", `\|`)
@@ -48,7 +48,7 @@ func tablesReference() string {
 	columns := func(fields []columnar.Field) {
 		lines = append(lines, "", "| Column | Type | Meaning |", "|---|---|---|")
 		for _, f := range fields {
-			row("`"+f.Name+"`", sqlTypes[f.Kind].trino, f.Doc)
+			row("`"+f.Name+"`", SQLType(f), f.Doc)
 		}
 	}
 
@@ -66,7 +66,7 @@ func tablesReference() string {
 	columns(shared)
 	for _, s := range All() {
 		doc, fields := s.Doc, s.Fields
-		if s != Logs.Schema && bucketedByApp(s.Name) {
+		if s != Logs.Schema && Owner(s) == OwnedByLog {
 			doc, fields = doc+" It begins with the [application columns](#application-columns).", fields[len(shared):]
 		}
 		lines = append(lines, "", "### "+s.Name, "", doc)
@@ -109,6 +109,30 @@ func TestColumnsFollowTheConventions(t *testing.T) {
 				t.Errorf("%s: times, and only times, end in _at", name)
 			case !strings.HasSuffix(f.Doc, "."):
 				t.Errorf("%s is not described in a sentence", name)
+			}
+		}
+	}
+}
+
+func TestEveryColumnOfTheLogsTableIsReadBack(t *testing.T) {
+	into := new(LogRow).Into()
+	if err := into.Check(Logs.Schema); err != nil || len(into) != len(Logs.Fields) {
+		t.Errorf("%d of %d columns would survive a merge: %v", len(into), len(Logs.Fields), err)
+	}
+}
+
+func TestEveryTableHasAnOwnerAndDistinctFieldIDs(t *testing.T) {
+	for _, s := range All() {
+		if owner := Owner(s); owner != OwnedByLog && owner != OwnedByHudiTable {
+			t.Errorf("%s begins with %s", s.Name, owner)
+		}
+		named := map[int]string{}
+		for _, f := range append([]columnar.Field{{Name: "day"}, {Name: "bucket"}}, s.Fields...) {
+			for _, id := range []int{f.ID(), f.PartID("element"), f.PartID("key"), f.PartID("value")} {
+				if other, taken := named[id]; taken {
+					t.Errorf("%s: %s and %s share a field id; give the newer one another name", s.Name, other, f.Name)
+				}
+				named[id] = f.Name
 			}
 		}
 	}

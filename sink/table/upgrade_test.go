@@ -7,9 +7,11 @@ import (
 	"github.com/stagescan/stagescan/coordinator"
 	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/sink/table"
 	"github.com/stagescan/stagescan/testkit/duck"
 	"github.com/stagescan/stagescan/testkit/fixture"
 	"github.com/stagescan/stagescan/testkit/scantest"
+	"github.com/stagescan/stagescan/testkit/storetest"
 )
 
 func TestAnUpgradeBringsOldPartitionsUpToDate(t *testing.T) {
@@ -25,13 +27,13 @@ func TestAnUpgradeBringsOldPartitionsUpToDate(t *testing.T) {
 	rebuild := func() error {
 		local := scantest.Start(t, new(store.Opener))
 		defer local.Close()
-		_, err := local.Rebuild(t.Context(), coordinator.Rebuild{Dest: scantest.Open(t, dest).URL()})
+		_, err := local.Rebuild(t.Context(), coordinator.Rebuild{Dest: storetest.URL(t, dest)})
 		return err
 	}
 	scan()
 	jobs := db.One("SELECT count(*) FROM " + duck.Table(dest, "jobs"))
 
-	sink.PretendRelease(t, "first")
+	table.PretendRelease(t, "first")
 	scan()
 	expect("count(first)", "0") // a new table can be queried at once,
 	if err := rebuild(); err != nil {
@@ -39,7 +41,7 @@ func TestAnUpgradeBringsOldPartitionsUpToDate(t *testing.T) {
 	}
 	expect("count(first)", jobs) // and a rebuild fills it
 
-	sink.PretendRelease(t, "second", "first")
+	table.PretendRelease(t, "second", "first")
 	if runs := scan(); runs != 1 {
 		t.Fatalf("%d runs with no log changed, want 1 for the upgrade", runs)
 	}
@@ -48,7 +50,15 @@ func TestAnUpgradeBringsOldPartitionsUpToDate(t *testing.T) {
 		t.Errorf("%d more runs", runs)
 	}
 
-	sink.PretendRelease(t, "first")
+	// States from before the table, and before its second column, come back with today's.
+	for run, want := range map[int]string{1: "0|0", 3: jobs + "|0"} {
+		if _, err := scantest.Start(t, new(store.Opener)).Restore(t.Context(), storetest.URL(t, dest), run); err != nil {
+			t.Fatal(err)
+		}
+		expect("count(first), count(second)", want)
+	}
+
+	table.PretendRelease(t, "first")
 	if err := rebuild(); !errors.Is(err, sink.ErrNewerFormat) {
 		t.Errorf("the older release: %v", err)
 	}

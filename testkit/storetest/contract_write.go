@@ -20,6 +20,7 @@ func Contract(t *testing.T, s store.Store) {
 	t.Run("unfinished writes", c.unfinishedWrites)
 	t.Run("big file", c.bigFile)
 	t.Run("delete", c.delete)
+	t.Run("copy", c.copy)
 }
 
 func (c contract) probe(t *testing.T) {
@@ -117,5 +118,29 @@ func (c contract) delete(t *testing.T) {
 	}
 	if got := Keys(t, c, "delete", store.ListOptions{Shallow: true}); len(got) != 1 || got[0] != "delete/kept" {
 		t.Errorf("left %q", got)
+	}
+}
+
+func (c contract) copy(t *testing.T) {
+	c.put(t, "copy/first", []byte("one"))
+	c.put(t, "copy/second", []byte("two"))
+	_, original := c.read(t, "copy/second", store.ReadOptions{})
+	try := func(from, version string, wantErr error, wantContent string) (newVersion string) {
+		t.Helper()
+		err := store.Copy(t.Context(), c, from, "copy/to/file", store.Replacing(version))
+		got, object := c.read(t, "copy/to/file", store.ReadOptions{})
+		if !errors.Is(err, wantErr) || got != wantContent {
+			t.Fatalf("copying %s over version %q gave %q, %v; want %q, %v", from, version, got, err, wantContent, wantErr)
+		}
+		return object.Version
+	}
+	first := try("copy/first", "", nil, "one")
+	try("copy/second", "", store.ErrConflict, "one")
+	try("copy/missing", first, store.ErrNotFound, "one")
+	second := try("copy/second", first, nil, "two")
+	try("copy/first", first, store.ErrConflict, "two")
+	try("copy/second", second, nil, "two")
+	if _, after := c.read(t, "copy/second", store.ReadOptions{}); after.Version != original.Version {
+		t.Error("copying changed the version of the original")
 	}
 }

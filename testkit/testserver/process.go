@@ -129,15 +129,33 @@ func launch(tb testing.TB, cmd *exec.Cmd, ready string) (*process, error) {
 		return nil, errPortTaken
 	}
 	if !p.running() {
-		tb.Fatalf("%s exited at start", cmd.Path)
+		return nil, fmt.Errorf("%s exited at start", cmd.Path)
 	}
 	return p, nil
+}
+
+// startTries is how often another project's server may fail to start. Nothing else in the tests gets a second try.
+const startTries = 3
+
+func startWithRetries(tb testing.TB, start func() error) {
+	tb.Helper()
+	failures := 0
+	Eventually(tb, "a server to start", func() error {
+		err := start()
+		if err != nil && !errors.Is(err, errPortTaken) {
+			if failures++; failures == startTries {
+				tb.Fatal(err)
+			}
+			tb.Logf("trying again: %v", err)
+		}
+		return err
+	})
 }
 
 // launchOnFreePort tries other ports until the server gets one.
 func launchOnFreePort(tb testing.TB, ready string, command func(port int) *exec.Cmd) (port int) {
 	tb.Helper()
-	Eventually(tb, "a server to get its port", func() error {
+	startWithRetries(tb, func() error {
 		port = FreePort(tb)
 		_, err := launch(tb, command(port), ready)
 		return err

@@ -67,7 +67,7 @@ func HDFS(tb testing.TB) string {
 	dir := tb.TempDir()
 	setenv(tb, map[string]string{"HADOOP_USER_NAME": HDFSUser, "HADOOP_CONF_DIR": dir, "HADOOP_TOKEN_FILE_LOCATION": ""})
 	var server *process
-	Eventually(tb, "HDFS to get its ports", func() (err error) {
+	startWithRetries(tb, func() (err error) {
 		cmd := java(tb, "-Xmx512m", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "-cp", installed("hadoop", "*"),
 			writeFile(tb, filepath.Join(dir, "MiniHDFS.java"), miniHDFS), filepath.Join(dir, "data"))
 		server, err = launch(tb, cmd, ready)

@@ -3,7 +3,6 @@ package testserver
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -13,51 +12,59 @@ import (
 	"testing"
 )
 
-// TrinoServer is a one-node Trino whose catalog "hive" has an empty file metastore.
-// Bare table names are looked up in hive.stagescan.
+// TrinoServer is a one-node Trino whose JVM and sessions are in [TrinoZone]. Its catalogs
+// are empty: "iceberg", "hive" with hive.parquet.time-zone=UTC, and "hive_default" without.
 type TrinoServer struct {
 	URL string
+	// Catalog is where bare table names are looked up, in the schema stagescan.
+	Catalog string
 }
 
-// Trino starts a server that reads file:// locations, and s3:// ones from s3 if that is given.
-func Trino(tb testing.TB, s3 ...S3) TrinoServer {
+// TrinoZone is never at UTC, nor a whole number of hours from it.
+const TrinoZone = "Asia/Kathmandu"
+
+// Trino starts a server that reads file:// locations, and s3:// ones from s3.
+func Trino(tb testing.TB, s3 S3) TrinoServer {
 	tb.Helper()
-	home, dir := installed("conda", "opt", "trino-server"), tb.TempDir()
-	// Loading only one of the plugins takes a fraction of the time.
-	plugins := filepath.Join(dir, "plugins")
-	_, err := os.Stat(home)
-	if err := errors.Join(err, os.Mkdir(plugins, 0o755), os.Symlink(filepath.Join(home, "plugin", "hive"), filepath.Join(plugins, "hive"))); err != nil {
-		tb.Fatalf("set up Trino, which .ci/install-services installs: %v", err)
+	home, dir := installed("trino"), tb.TempDir()
+	if _, err := os.Stat(home); err != nil {
+		tb.Fatalf("find Trino, which .ci/install-services installs: %v", err)
 	}
-	catalog := []string{
-		"connector.name=hive", "hive.metastore=file", "hive.security=allow-all",
-		"hive.metastore.catalog.dir=file://" + filepath.Join(dir, "metastore"),
+	hive := []string{"connector.name=hive", "hive.metastore=file", "hive.security=allow-all"}
+	for name, settings := range map[string][]string{
+		"hive":         append(hive, "hive.parquet.time-zone=UTC"),
+		"hive_default": hive,
+		"iceberg":      {"connector.name=iceberg", "iceberg.catalog.type=TESTING_FILE_METASTORE", "iceberg.register-table-procedure.enabled=true"},
+	} {
+		writeFile(tb, filepath.Join(dir, "etc", "catalog", name+".properties"), strings.Join(append(settings,
+			"hive.metastore.catalog.dir=file://"+filepath.Join(dir, name), "fs.hadoop.enabled=true",
+			"fs.native-s3.enabled=true", "s3.endpoint="+s3.Endpoint, "s3.path-style-access=true", "s3.region=us-east-1",
+			"s3.aws-access-key="+S3AccessKey, "s3.aws-secret-key="+S3SecretKey,
+		), "\n"))
 	}
-	for _, server := range s3 {
-		catalog = append(catalog, "hive.s3.endpoint="+server.Endpoint, "hive.s3.path-style-access=true", "hive.s3.ssl.enabled=false",
-			"hive.s3.aws-access-key="+S3AccessKey, "hive.s3.aws-secret-key="+S3SecretKey)
-	}
-	writeFile(tb, filepath.Join(dir, "etc", "catalog", "hive.properties"), strings.Join(catalog, "\n"))
 
 	port := launchOnFreePort(tb, `SERVER STARTED`, func(port int) *exec.Cmd {
 		config := writeFile(tb, filepath.Join(dir, "etc", "config.properties"), strings.Join([]string{
 			"coordinator=true", fmt.Sprintf("http-server.http.port=%d", port), "discovery.uri=http://" + address(port),
-			"http-server.log.enabled=false", "plugin.dir=" + plugins,
+			"http-server.log.enabled=false", "plugin.dir=" + filepath.Join(home, "plugin"),
 			"node.environment=test", "node.bind-ip=127.0.0.1", "node.internal-address=127.0.0.1",
 		}, "\n"))
-		cmd := java(tb, "-Xmx2G", "-XX:+UseG1GC", "-Duser.timezone=UTC", "-Dconfig="+config,
+		cmd := java(tb, "-Xmx2G", "-XX:+UseG1GC", "-Duser.timezone="+TrinoZone, "-Dconfig="+config,
 			"-cp", filepath.Join(home, "lib", "*"), "io.trino.server.TrinoServer")
-		cmd.Dir = dir
+		cmd.Path, cmd.Dir = Binary(tb, "java25"), dir
 		cmd.Env = append(cmd.Environ(), "AWS_EC2_METADATA_DISABLED=true")
 		return cmd
 	})
-	server := TrinoServer{"http://" + address(port)}
+	server := TrinoServer{"http://" + address(port), "iceberg"}
 	Eventually(tb, "Trino's node to take queries", func() error {
 		_, err := server.Try("SELECT count(*) FROM hive.information_schema.schemata")
 		return err
 	})
 	return server
 }
+
+// In returns the same server, with another catalog for bare table names.
+func (t TrinoServer) In(catalog string) TrinoServer { return TrinoServer{t.URL, catalog} }
 
 // Query runs one statement and returns its rows. Values are as Trino's JSON has
 // them: nil, bool, json.Number, string (dates and times too), slices and maps.
@@ -80,7 +87,7 @@ func (t TrinoServer) Query(tb testing.TB, sql string) [][]any {
 
 // Try is [TrinoServer.Query] for a statement that may fail.
 func (t TrinoServer) Try(sql string) (rows [][]any, err error) {
-	header := http.Header{"X-Trino-User": {"test"}, "X-Trino-Time-Zone": {"UTC"}, "X-Trino-Catalog": {"hive"}, "X-Trino-Schema": {"stagescan"}}
+	header := http.Header{"X-Trino-User": {"test"}, "X-Trino-Time-Zone": {TrinoZone}, "X-Trino-Catalog": {t.Catalog}, "X-Trino-Schema": {"stagescan"}}
 	answer, err := call(http.MethodPost, t.URL+"/v1/statement", strings.NewReader(sql), header)
 	for err == nil {
 		var page struct {

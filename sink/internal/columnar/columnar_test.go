@@ -2,6 +2,7 @@ package columnar
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -277,5 +278,22 @@ func TestLatest(t *testing.T) {
 	}
 	if at, ok := open(t, encode(t, samples, []sample{{}})).Latest("seen_at"); at != 0 || !ok {
 		t.Errorf("Latest of NULLs = %d, %v, want 0", at, ok)
+	}
+}
+
+func TestATimeThatMicrosecondsCannotHoldIsNull(t *testing.T) {
+	const last = math.MaxInt64 / 1000
+	times := NewTable("times", "", Time("at", "", func(at app.Time) app.Time { return at }))
+	var file bytes.Buffer
+	w := NewWriter(&file, times.Schema)
+	must(t, errors.Join(w.Append(times.Append(nil, []app.Time{1, last, last + 1, math.MaxInt64})), w.Close(nil)))
+	var at app.Time
+	var got []app.Time
+	must(t, open(t, file.Bytes()).Scan(Into{"at": &at}, func() error {
+		got = append(got, at)
+		return nil
+	}))
+	if want := []app.Time{1, last, 0, 0}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }

@@ -26,12 +26,16 @@ func rewritten(t *testing.T, old []byte, dropped []string, added []sample) []byt
 	t.Helper()
 	var out bytes.Buffer
 	var key string
-	must(t, Rewrite(&out, wideSamples.Schema, open(t, old), Edit{
+	rows, err := Rewrite(&out, wideSamples.Schema, open(t, old), Edit{
 		Into: Into{"key": &key},
 		Keep: func() bool { return !slices.Contains(dropped, key) },
 		Add:  func(w *Writer) error { return w.Append(wideSamples.Append(nil, added)) },
 		Meta: map[string]string{"stamp": "8"},
-	}))
+	})
+	must(t, err)
+	if has := open(t, out.Bytes()).Rows(); rows != has {
+		t.Errorf("counted %d of %d rows", rows, has)
+	}
 	return out.Bytes()
 }
 
@@ -91,7 +95,8 @@ func TestRewriteGivesFullRowGroupsNewColumns(t *testing.T) {
 	rows := randomSamples(1, segmentRows)
 	wider := NewTable("samples", "", append(slices.Clone(wideSamples.columns), Int("extra", "", func(sample) int { return 1 }))...)
 	var out bytes.Buffer
-	must(t, Rewrite(&out, wider.Schema, open(t, encode(t, wideSamples, rows)), Edit{}))
+	_, err := Rewrite(&out, wider.Schema, open(t, encode(t, wideSamples, rows)), Edit{})
+	must(t, err)
 	wantRows(t, decode(t, out.Bytes()), rows)
 	if !open(t, out.Bytes()).Current(wider.Schema) {
 		t.Error("the file lacks the new column")
@@ -104,7 +109,7 @@ func TestAFailedCopyOfARowGroupIsReported(t *testing.T) {
 		device := &flaky{t, data, failIn}
 		f, err := Open(device, int64(len(data)))
 		if err == nil {
-			err = Rewrite(device, wideSamples.Schema, f, Edit{})
+			_, err = Rewrite(device, wideSamples.Schema, f, Edit{})
 		}
 		return failIn - device.failIn, err
 	}
@@ -118,7 +123,7 @@ func TestAFailedCopyOfARowGroupIsReported(t *testing.T) {
 
 	f := open(t, data)
 	f.parquet.MetaData().RowGroups[0].Columns[1].MetaData.DataPageOffset = int64(len(data) - 1)
-	if err := Rewrite(io.Discard, wideSamples.Schema, f, Edit{}); !errors.Is(err, errColumnOutside) {
+	if _, err := Rewrite(io.Discard, wideSamples.Schema, f, Edit{}); !errors.Is(err, errColumnOutside) {
 		t.Errorf("with a column beyond the end: %v", err)
 	}
 }

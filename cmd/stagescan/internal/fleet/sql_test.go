@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/fleet"
 	"github.com/stagescan/stagescan/coordinator"
 	"github.com/stagescan/stagescan/internal/config"
@@ -39,7 +40,9 @@ func TestSQLGivesTheReportsFigures(t *testing.T) {
 		tables = append(tables, storetest.URL(t, fixture.Path(t, "testdata/hudi/tables", name)))
 	}
 	scan := coordinator.Scan{Timelines: hudijoin.Selection{Tables: tables}}
-	scan.Options.Config.HudiTables = map[string]float64{"small_files": 2} // so that these tiny tables have a finding
+	scan.Adjust = func(o *analyzer.Options, _ *config.Report) {
+		o.Config.HudiTables = map[string]float64{"small_files": 2} // so that these tiny tables have a finding
+	}
 	scantest.Into(t, realLogs, scan, fixture.Path(t, "testdata/history"), fixture.Path(t, "testdata/logs"),
 		fixture.Path(t, "testdata/hudi/logs/1.2.0-record-index.zstd"))
 	priced := config.Report{Prices: config.Prices{CoreHour: 0.04, MemoryGiBHour: 0.005}}
@@ -57,7 +60,7 @@ func TestSQLGivesTheReportsFigures(t *testing.T) {
 		{"odd job", eventful, fleet.Options{Job: "x'); DROP VIEW apps; --"}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			script, err := scantest.Open(t, test.dest).DuckDB(t.Context(), dialect.DuckDBOptions{})
+			script, err := dialect.DuckDB(scantest.Open(t, test.dest).Manifest(), dialect.DuckDBOptions{})
 			if err != nil {
 				t.Fatal(err)
 			}

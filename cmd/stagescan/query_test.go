@@ -1,0 +1,58 @@
+//go:build integration
+
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stagescan/stagescan/testkit/fixture"
+	"github.com/stagescan/stagescan/testkit/testserver"
+)
+
+func TestIntegrationQueryRunsDuckDB(t *testing.T) {
+	t.Setenv("PATH", filepath.Dir(testserver.Binary(t, "duckdb"))+string(os.PathListSeparator)+os.Getenv("PATH"))
+	t.Setenv("HOME", t.TempDir()) // no ~/.duckdbrc
+	t.Setenv("TZ", "Asia/Kolkata")
+	dest := scanned(t, fixture.Path(t, skewLog))
+
+	const sql = "SELECT app_name, app_attempt, started_at FROM stagescan_app('apps', '" + skewAppID + "') -- a comment"
+	for format, want := range map[string]string{
+		"csv":  "app_name,app_attempt,started_at\norders-daily,,2026-12-25 02:42:54.358+00\n",
+		"json": `[{"app_name":"orders-daily","app_attempt":null,"started_at":"2026-12-25 02:42:54.358+00"}]` + "\n",
+	} {
+		if got := stagescan(t, "query", dest, sql, "--format", format); got != (outcome{stdout: want}) {
+			t.Errorf("%s: %+v, want %q", format, got, want)
+		}
+	}
+
+	got := stagescan(t, "query", dest, "SELECT 'row ' || range || chr(27) || '[2J' AS text FROM range(100);")
+	if got.code != 0 || strings.Count(got.stdout, "row ") != 100 || strings.Contains(got.stdout, "\x1b") {
+		t.Errorf("a table must have every row and no terminal escape: %+v", got)
+	}
+	if got := stagescan(t, "query", dest, "SELECT nonsense FROM apps"); got.code != exitUnfinished || !strings.Contains(got.stderr, "nonsense") {
+		t.Errorf("a wrong query: %+v", got)
+	}
+
+	if got := stagescan(t, "query", dest, sql, "--unchecked"); got.code != 0 || !strings.Contains(got.stdout, "orders-daily") {
+		t.Errorf("with --unchecked: %+v", got)
+	}
+
+	// The query itself runs a command between two looks at a table, as a scan elsewhere might.
+	self, err := os.Executable()
+	must(t, err)
+	t.Setenv(asCommand, "1")
+	overlapped := func(dest string) string {
+		const count = "SELECT count(*) AS n FROM apps;\n"
+		prune := scratchFile(t, "prune.sh", self+" prune "+dest+" --older-than 2026-12-26 >/dev/null")
+		return printed(t, "query", dest, count+".shell sh "+prune+"\n"+count, "--format", "csv")
+	}
+	if got := overlapped(dest); got != "n\n1\nn\n1\n" {
+		t.Errorf("across a prune: %q", got)
+	}
+	if got := overlapped(scratchCopy(t, "testdata/dataset/format-1")); got != "n\n0\nn\n0\n" {
+		t.Errorf("across a migration and a prune: %q", got)
+	}
+}
