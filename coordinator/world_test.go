@@ -279,7 +279,7 @@ func (w *world) rowsOf(folder, key string) (all []string) {
 func (w *world) rowsIn(m *manifest.Manifest) (all []string) {
 	w.t.Helper()
 	for f := range m.AllFiles() {
-		all = append(all, w.rowsOf(f.Table+"/"+f.Partition.String(), f.Key)...)
+		all = append(all, w.rowsOf(filepath.Dir(f.PlainKey(f.Table)), f.Key)...)
 	}
 	slices.Sort(all)
 	return all

@@ -82,6 +82,7 @@ type pendingTable struct {
 func (t *pendingTable) lost() bool { return t.timeline == nil && t.Name != "" }
 
 // carry leaves a table its rows and the name of its stored timeline, which may only be late.
+// If its rows are out of date they stay so marked, and later runs try again.
 func (t *pendingTable) carry(draft *commit.Draft) error {
 	const why = "kept its rows: its stored timeline is missing or damaged, and the table could not be read"
 	draft.Count(commit.Totals{Warnings: []commit.Remark{{Log: t.Path(), Reason: why}}})
@@ -115,11 +116,11 @@ func (b *Batch) Draft(ctx context.Context, draft *commit.Draft, died error) erro
 		return err
 	}
 	for i := range tables {
-		tables[i].Inputs = all.digest(&tables[i].Table, b.Known, b.run)
-		if tables[i].lost() {
-			err = tables[i].carry(draft)
+		if t := &tables[i]; t.lost() {
+			err = t.carry(draft)
 		} else {
-			err = b.join(ctx, draft, &tables[i], evidence)
+			t.Inputs = all.digest(&t.Table, b.Known, b.run)
+			err = b.join(ctx, draft, t, evidence)
 		}
 		if err != nil {
 			return err

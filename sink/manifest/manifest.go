@@ -71,8 +71,10 @@ func (f File) Empty() bool { return f.Rows == 0 && f.version == "" }
 // DataKey names a new file of a table. The id keeps rival tries of one run apart.
 // The tables share a folder for each partition, since folders are dear on local disk.
 func DataKey(tableName string, p table.Partition, run int, id string) string {
-	return fmt.Sprintf("%s/%s/%06d-%s-%s.parquet", DataDir, p, run, tableName, id)
+	return fmt.Sprintf("%s/%06d-%s-%s.parquet", dataFolder(p), run, tableName, id)
 }
+
+func dataFolder(p table.Partition) string { return DataDir + "/" + p.String() }
 
 // RunOfData returns the run that wrote the file with a key from [DataKey].
 func RunOfData(key string) (int, bool) {

@@ -92,7 +92,7 @@ func (m *Manifest) decode(data []byte) error {
 	into := columnar.Into{"table_name": &f.Table, "day": &f.Day, "bucket": &f.Bucket, "path": &f.Key, "row_count": &f.Rows, "byte_count": &f.Bytes}
 	return stored.Scan(into, func() error {
 		files := m.files[f.Table]
-		if dir, _ := place.SplitKey(f.Key); dir != DataDir+"/"+f.Partition.String() || strings.Contains(f.Key, "..") {
+		if dir, _ := place.SplitKey(f.Key); dir != dataFolder(f.Partition) || strings.Contains(f.Key, "..") {
 			return fmt.Errorf("%q is no file of %s in %s", f.Key, f.Table, f.Partition)
 		}
 		if len(files) > 0 && files[len(files)-1].Compare(f.Partition) >= 0 {

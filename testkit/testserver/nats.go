@@ -31,7 +31,7 @@ type natsNode struct {
 func NATSCluster(tb testing.TB) *NATS {
 	tb.Helper()
 	var c *NATS
-	Eventually(tb, "NATS to get its ports", func() error {
+	startWithRetries(tb, func() error {
 		c = &NATS{tb: tb, name: rand.Text()}
 		for i := range c.nodes {
 			c.nodes[i] = natsNode{client: FreePort(tb), route: FreePort(tb), monitor: FreePort(tb), dir: tb.TempDir()}
@@ -71,7 +71,7 @@ func (c *NATS) Kill(node int) { c.nodes[node].process.kill() }
 func (c *NATS) Restart(node int) {
 	c.tb.Helper()
 	c.Kill(node)
-	Eventually(c.tb, "a NATS node to get its ports back", func() error { return c.start(node) })
+	startWithRetries(c.tb, func() error { return c.start(node) })
 }
 
 // Wipe restarts all nodes without their data, as if the cluster had been replaced.
@@ -144,7 +144,7 @@ func NATSWithConfig(tb testing.TB, path string) (hostPort string, output func() 
 	config = regexp.MustCompile(`store_dir: .*`).ReplaceAllLiteral(config, []byte("store_dir: "+strconv.Quote(dir)))
 	path = writeFile(tb, filepath.Join(dir, "nats.conf"), string(config))
 	var server *process
-	Eventually(tb, "NATS to get its ports", func() (err error) {
+	startWithRetries(tb, func() (err error) {
 		port := FreePort(tb)
 		hostPort = address(port)
 		server, err = launch(tb, exec.Command(Binary(tb, "nats-server"), "--config", path, "--addr", "127.0.0.1",
