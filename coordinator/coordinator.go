@@ -44,6 +44,9 @@ type Config struct {
 	Poll time.Duration
 	// Stall gives up on a run in which nothing has happened for this long. Default: never.
 	Stall time.Duration
+	// MigrationPause is how long a migration leaves the files of format 1 in place after it has
+	// committed. An engine that has begun a query on them cannot turn to the manifest.
+	MigrationPause time.Duration
 	// Keep, if set, is how long superseded files stay from now on. The dataset remembers it.
 	Keep *time.Duration
 

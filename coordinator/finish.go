@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/stagescan/stagescan/sink/commit"
 	"github.com/stagescan/stagescan/sink/hudijoin"
@@ -112,6 +113,13 @@ func (s *session) apply(ctx context.Context, run *commit.Run, plan *commit.Plan)
 	after, err := run.Commit(ctx, merges)
 	if err != nil {
 		return err
+	}
+	if run.Kind == commit.KindMigrate {
+		select {
+		case <-time.After(s.config.MigrationPause):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
 	}
 	publish, export := run.Publishing(after)
 	if err := s.await(ctx, run, publish, nil); err != nil {

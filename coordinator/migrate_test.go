@@ -1,10 +1,15 @@
 package coordinator_test
 
 import (
+	"bytes"
+	"context"
+	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/sink"
@@ -75,5 +80,27 @@ func TestADatasetThatIsStillBeingCopiedIsNotTakenForLess(t *testing.T) {
 		w.check(os.Rename(aside, filepath.Join(w.dest, late)))
 		w.scan()
 		w.expectStages("c|c|1", "d|d|1")
+	}
+}
+
+func TestAMigrationCommitsBeforeItsPauseAndPublishesAfter(t *testing.T) {
+	t.Parallel()
+	w := ofFormat1(t)
+	before := w.files(filepath.Join(w.dest, "stages"))
+	w.config.MigrationPause = time.Hour
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	// The coordinator reads the manifest back, and has nothing more to do until its pause is over.
+	spy := &storetest.Spy{Inject: func(call storetest.Call) storetest.Fault {
+		if call.Op == store.OpRead && call.Key == manifest.Key(3) {
+			time.AfterFunc(time.Second, interrupt)
+		}
+		return storetest.Fault{}
+	}}
+	if err := w.try(ctx, spy, scanning); !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v", err)
+	}
+	if w.state().Format != 2 || !maps.EqualFunc(before, w.files(filepath.Join(w.dest, "stages")), bytes.Equal) {
+		t.Errorf("during the pause, readers see format %d, or the old files have changed", w.state().Format)
 	}
 }

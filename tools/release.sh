@@ -35,7 +35,7 @@ for platform; do
 	export CGO_ENABLED=${RELEASE_CGO-0} GOOS=${platform%/*} GOARCH=${platform#*/}
 	# shellcheck disable=SC2086 # the flags are several words, or none
 	go build ${RELEASE_FLAGS--trimpath} -ldflags="-s -w -X main.version=$version" -o "$work/$name/stagescan" ./cmd/stagescan
-	cp -R LICENSE README.md docs "$work/$name"
+	cp -R LICENSE README.md CHANGELOG.md docs "$work/$name"
 	third_party_licenses >"$work/$name/THIRD-PARTY-LICENSES"
 	COPYFILE_DISABLE=1 tar -C "$work" -czf "$dist/$name.tar.gz" "$name" # else macOS adds ._ files
 	archives+=("$name.tar.gz")

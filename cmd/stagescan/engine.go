@@ -40,12 +40,13 @@ func (f *engineFlags) register(cmd *cobra.Command, kinds engineKinds) {
 	}
 	f.coordinator = coordinator.Config{
 		BatchLogs: coordinator.DefaultBatchLogs, BatchBytes: coordinator.DefaultBatchBytes,
-		MaxTries: coordinator.DefaultMaxTries, Poll: coordinator.DefaultPoll,
+		MaxTries: coordinator.DefaultMaxTries, Poll: coordinator.DefaultPoll, MigrationPause: 5 * time.Second,
 	}
 	flags.Var(newCountValue(&f.coordinator.BatchLogs, 1, 10_000), "batch-logs", "the most logs in one task")
 	flags.Var(sizeValue{&f.coordinator.BatchBytes, 1}, "batch-bytes", "the most stored bytes in one task")
 	flags.Var(newCountValue(&f.coordinator.MaxTries, 2, 1000), "max-tries", "how many workers one log may take down before it is failed")
 	flags.Var(keepValue{&f.coordinator.Keep}, "keep", "how long superseded files stay for restore and for slow readers; the dataset remembers it (default 7d)")
+	flags.Var(waitValue{&f.coordinator.MigrationPause, 0}, "migration-pause", "how long queries on a dataset of format 1 get to end before its migration replaces their files")
 	if kinds&withCluster != 0 {
 		registerClusterFlags(cmd, &f.cluster)
 		flags.Var(waitValue{&f.coordinator.Poll, time.Millisecond}, "poll", "how often to check the dataset and the queue")

@@ -100,7 +100,7 @@ func TestIntegrationTrinoAgreesWithDuckDB(t *testing.T) {
 			must(t, err)
 			storetest.PutInto(storetest.Open(t, remote))(t, key, content)
 		}
-		exitsSaying(t, 0, []string{"scan", t.TempDir(), "--out", remote}, "Migrated")
+		exitsSaying(t, 0, []string{"scan", t.TempDir(), "--out", remote, "--migration-pause", "0s"}, "Migrated")
 		runInTrino(t, iceberg, remote, "--engine", "trino-iceberg", "--schema", "migrated")
 		db := duck.Open(t)
 		db.Exec("CREATE SCHEMA migrated", "USE migrated", printedSQL(t, released))

@@ -46,7 +46,7 @@ func TestIntegrationQueryRunsDuckDB(t *testing.T) {
 	t.Setenv(asCommand, "1")
 	overlapped := func(dest string) string {
 		const count = "SELECT count(*) AS n FROM apps;\n"
-		prune := scratchFile(t, "prune.sh", self+" prune "+dest+" --older-than 2026-12-26 >/dev/null")
+		prune := scratchFile(t, "prune.sh", self+" prune "+dest+" --older-than 2026-12-26 --migration-pause 0s >/dev/null")
 		return printed(t, "query", dest, count+".shell sh "+prune+"\n"+count, "--format", "csv")
 	}
 	if got := overlapped(dest); got != "n\n1\nn\n1\n" {

@@ -44,7 +44,7 @@ func TestReleasedDatasetsStillWork(t *testing.T) {
 			exitsSaying(t, 0, []string{"report", dest, "--format", "json"})
 			exitsSaying(t, 0, []string{"analyze", "--from", dest, "local-1798166576088"}, "orders-daily")
 
-			exitsSaying(t, 0, []string{"scan", fixture.Path(t, "testdata/logs/speculation"), "--out", dest})
+			exitsSaying(t, 0, []string{"scan", fixture.Path(t, "testdata/logs/speculation"), "--out", dest, "--migration-pause", "0s"})
 			assertFactsKept("a scan")
 			if names := db.Lines("SELECT app_name FROM " + duck.Table(dest, "apps")); len(names) != 4 || !slices.Contains(names, "geo-enrich") {
 				t.Errorf("applications after a scan: %q", names)

@@ -95,7 +95,7 @@ func TestASavedScriptShowsTheNewestRunWheneverItIsLoaded(t *testing.T) {
 		}
 	}
 	expect("in format 1", 2)
-	exitsSaying(t, 0, []string{"scan", smallArchive(t), "--out", dest}, "Migrated the dataset to format 2, in run 3.")
+	exitsSaying(t, 0, []string{"scan", smallArchive(t), "--out", dest, "--migration-pause", "0s"}, "Migrated the dataset to format 2, in run 3.")
 	expect("after a scan", 4)
 	exitsSaying(t, 0, []string{"rebuild", dest, "--buckets", "7"})
 	expect("with other buckets", 6)

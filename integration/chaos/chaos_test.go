@@ -104,7 +104,7 @@ func TestIntegrationChaos(t *testing.T) {
 					logs.advance(step.night)
 				}
 				before, writes := calm.current(), calm.writes()
-				command(t, binary, append(step.args(calm.dest, before), "--batch-logs", batchLogs)...)
+				command(t, binary, append(step.args(calm.dest, before), "--batch-logs", batchLogs, "--migration-pause", "0s")...)
 				writes = calm.writes() - writes
 				for run := before + 1; run <= calm.current(); run++ {
 					readers.allow(calm.digest(run))

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -37,10 +36,6 @@ func startReaders(t *testing.T, binary, dest, digest string, counts map[string]i
 	saved, err := exec.Command(binary, "sql", dest).Output()
 	if err != nil {
 		t.Fatal(err)
-	}
-	hasManifest := func() bool {
-		found, _ := filepath.Glob(filepath.Join(dest, "_manifests/*"))
-		return len(found) > 0
 	}
 	// The applications that the dataset starts with stay, but change their buckets.
 	ids := duck.Open(t).Lines("SELECT app_id FROM " + duck.Table(dest, "apps"))
@@ -74,14 +69,7 @@ func startReaders(t *testing.T, binary, dest, digest string, counts map[string]i
 	repeat(func(int) (string, error) {
 		shell := gently(duckDB, "-bail", "-csv")
 		shell.Stdin = strings.NewReader(string(saved) + digestQuery)
-		ofFormat1 := !hasManifest()
-		err := r.seesAWholeRun(shell)
-		// Views that were loaded before the first manifest have only the files of format 1, which its migration replaces.
-		if err != nil && ofFormat1 && hasManifest() {
-			t.Logf("views of format 1, across its migration: %v", err)
-			return "saved views of format 1 that its migration disturbed", nil
-		}
-		return "saved views", err
+		return "saved views", r.seesAWholeRun(shell)
 	})
 	repeat(func(i int) (string, error) {
 		id := ids[i%len(ids)]
@@ -98,7 +86,7 @@ func startReaders(t *testing.T, binary, dest, digest string, counts map[string]i
 
 // gently runs a reader at a lower priority, so that three of them leave the cluster some of a small machine.
 func gently(args ...string) *exec.Cmd {
-	return exec.Command("nice", append([]string{"-n", "10"}, args...)...)
+	return exec.Command("nice", append([]string{"-n", "5"}, args...)...)
 }
 
 // allow adds a state that a reader may see from now on.
