@@ -94,6 +94,29 @@ func TestRepeatingAnInterruptedRestoreDoesNotUndoIt(t *testing.T) {
 	}
 }
 
+func TestRestoreUndoesAllOfACommandThatWasInterruptedAndRepeated(t *testing.T) {
+	t.Parallel()
+	base := ofFormat1(t)
+	base.scan()
+	want := base.rows()
+	for name, op := range map[string]operation{
+		"prune": pruning(march(1000)),
+		"rebuild": func(ctx context.Context, c *coordinator.Coordinator, w *world) error {
+			_, err := c.Rebuild(ctx, coordinator.Rebuild{Dest: w.destURL(), Buckets: 3, Adjust: naming("other", 1)})
+			return err
+		},
+	} {
+		w := base.fork()
+		ctx, die := dying(t)
+		if err := w.try(ctx, w.at("write /_runs/000004.plan.json #1", die, func(storetest.Call) storetest.Fault { return die() }), op); err == nil {
+			t.Fatalf("the %s survived", name)
+		}
+		w.do(op)
+		w.do(restoring(0))
+		same(t, "after undoing a "+name, w.rows(), want)
+	}
+}
+
 func TestRestoreSaysWhatItCannotDo(t *testing.T) {
 	t.Parallel()
 	w := withoutLogs(t)

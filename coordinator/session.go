@@ -122,11 +122,22 @@ func (s *session) next(state commit.State, kind commit.RunKind) *commit.Run {
 	run.MaxTries = s.config.MaxTries
 	if s.undo.Valid {
 		run.Undo = s.undo.V
+	} else if n := len(s.runs); n > 0 && s.runs[n-1].isContinuedBy(kind) {
+		run.Undo = s.runs[n-1].Undo
 	}
 	if s.config.Keep != nil {
 		run.Retention.Keep = *s.config.Keep
 	}
 	return run
+}
+
+// isContinuedBy reports whether a run of some kind that follows this one is the
+// rest of a command that was interrupted and repeated, so that one restore undoes both.
+func (f Finished) isContinuedBy(kind commit.RunKind) bool {
+	if !f.Resumed || f.Abandoned || f.Undo == 0 || kind == commit.KindRestore {
+		return false
+	}
+	return kind == f.Kind || kind == commit.KindTimelines || (f.Kind == commit.KindRebucket && kind == commit.KindRebuild)
 }
 
 // begin takes a prepared run to its end. It reports false if another coordinator took its number.

@@ -3,7 +3,6 @@ package coordinator
 import (
 	"context"
 
-	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/sink/commit"
 	"github.com/stagescan/stagescan/sink/hudijoin"
 	"github.com/stagescan/stagescan/worker/source"
@@ -16,12 +15,6 @@ func (s *session) followTimelines(ctx context.Context, request hudijoin.Request)
 	selects := len(request.Tables)+len(request.Discover) > 0
 	if !selects && s.current.Catalog == 0 {
 		return nil, nil
-	}
-	// This run belongs to the one before it, also where the operation only resumed that.
-	if !s.undo.Valid && len(s.runs) > 0 {
-		if last := s.runs[len(s.runs)-1]; last.Resumed && !last.Abandoned && last.Undo != 0 {
-			s.undo = app.Some(last.Undo)
-		}
 	}
 	var survey *hudijoin.Survey
 	err := s.execute(ctx, commit.KindTimelines, func(run *commit.Run) (hasWork bool, err error) {
