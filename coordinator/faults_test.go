@@ -325,7 +325,7 @@ func TestAZombieChangesNothing(t *testing.T) {
 	clean := base.fork()
 	clean.do(scanning)
 	clean.do(undo)
-	want := clean.rows()
+	undone := clean.rows()
 
 	for _, point := range c.points {
 		w := base.fork()
@@ -346,6 +346,11 @@ func TestAZombieChangesNothing(t *testing.T) {
 				t.Fatalf("finished without waiting for %s", point)
 			}
 			continue
+		}
+		// One that had not yet begun its run finds the number taken. It then lists again, and rightly scans anew.
+		want := undone
+		if _, err := os.Stat(filepath.Join(w.dest, "_runs/000002.run.json")); err != nil {
+			want = c.end()
 		}
 		err := errors.Join(w.try(t.Context(), new(storetest.Spy), scanning), w.try(t.Context(), new(storetest.Spy), undo))
 		close(wake)
