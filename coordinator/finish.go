@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
+	"github.com/stagescan/stagescan/internal/pause"
 	"github.com/stagescan/stagescan/sink/commit"
 	"github.com/stagescan/stagescan/sink/hudijoin"
 	"github.com/stagescan/stagescan/sink/retention"
@@ -115,9 +115,7 @@ func (s *session) apply(ctx context.Context, run *commit.Run, plan *commit.Plan)
 		return err
 	}
 	if run.Kind == commit.KindMigrate {
-		select {
-		case <-time.After(s.config.MigrationPause):
-		case <-ctx.Done():
+		if pause.For(ctx, s.config.MigrationPause) != nil {
 			return context.Cause(ctx)
 		}
 	}

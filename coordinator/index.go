@@ -8,7 +8,6 @@ import (
 	"slices"
 	"unique"
 
-	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/internal/archive"
 	"github.com/stagescan/stagescan/sink/commit"
@@ -51,7 +50,7 @@ type index struct {
 
 func loadIndex(ctx context.Context, m *manifest.Manifest) (*index, error) {
 	x := &index{logs: map[logID]heldLog{}, packs: map[string]*heldPack{}, failures: map[logID]commit.Remark{}}
-	partitions, current := partitionSet{}, manifest.Rules{Version: analyzer.RulesVersion, Options: m.Rules.Options}.ID()
+	partitions, current := partitionSet{}, m.Rules.OfThisRelease().ID()
 	err := m.EachLog(ctx, func(row *table.LogRow) {
 		id := idOf(row.Log)
 		held := heldLog{

@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/stagescan/stagescan/internal/pause"
 	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/queue"
 	"github.com/stagescan/stagescan/internal/store"
@@ -268,8 +269,5 @@ func (w *Worker) delay(failures int) time.Duration {
 }
 
 func (w *Worker) backOff(ctx context.Context, failures int) {
-	select {
-	case <-time.After(w.delay(failures)):
-	case <-ctx.Done():
-	}
+	_ = pause.For(ctx, w.delay(failures)) // the caller's loop ends with the context
 }

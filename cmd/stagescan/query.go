@@ -63,23 +63,26 @@ func runQuery(cmd *cobra.Command, dest, sql string, f queryFlags) error {
 	if err != nil {
 		return err
 	}
-	// Format 1 is read in place, so its answer counts only if no run has committed meanwhile.
 	for view.Manifest().Format == 1 {
-		var stdout, stderr store.Spool
-		queryErr := f.query(ctx, view, sql, &stdout, &stderr)
-		after, err := openDataset(ctx, dest)
-		counts := err == nil && after.Run() == view.Run()
-		if counts {
-			_, outErr := io.Copy(cmd.OutOrStdout(), stdout.Reader())
-			_, _ = io.Copy(cmd.ErrOrStderr(), stderr.Reader())
-			err = cmp.Or(queryErr, outErr)
-		}
-		if err := errors.Join(err, stdout.Close(), stderr.Close()); err != nil || counts {
+		if view, err = f.queryInPlace(cmd, dest, view, sql); view == nil {
 			return err
 		}
-		view = after
 	}
 	return f.query(ctx, view, sql, cmd.OutOrStdout(), cmd.ErrOrStderr())
+}
+
+// queryInPlace answers from a view of format 1, whose files a run may replace. If one
+// has committed meanwhile, it prints nothing and returns the newer view to ask instead.
+func (f queryFlags) queryInPlace(cmd *cobra.Command, dest string, view *sink.View, sql string) (newer *sink.View, err error) {
+	var stdout, stderr store.Spool
+	defer func() { _, _ = stdout.Close(), stderr.Close() }() // they are only temporary
+	queryErr := f.query(cmd.Context(), view, sql, &stdout, &stderr)
+	if newer, err = openDataset(cmd.Context(), dest); err != nil || newer.Run() != view.Run() {
+		return newer, err
+	}
+	_, outErr := io.Copy(cmd.OutOrStdout(), stdout.Reader())
+	_, _ = io.Copy(cmd.ErrOrStderr(), stderr.Reader())
+	return nil, cmp.Or(queryErr, outErr)
 }
 
 func (f queryFlags) query(ctx context.Context, view *sink.View, sql string, stdout, stderr io.Writer) error {

@@ -31,6 +31,16 @@ func WriteAll(ctx context.Context, s Store, key string, content []byte, opts Wri
 	})
 }
 
+// WriteOnce writes a whole file unless one is there. Losing to a rival is no
+// error, so whoever needs to know which writer won reads the file back.
+func WriteOnce(ctx context.Context, s Store, key string, content []byte, opts WriteOptions) error {
+	opts.IfAbsent = true
+	if err := WriteAll(ctx, s, key, content, opts); !errors.Is(err, ErrConflict) {
+		return err
+	}
+	return nil
+}
+
 // Write calls fill once and commits what it wrote, unless it fails.
 func Write(ctx context.Context, s Store, key string, opts WriteOptions, fill func(io.Writer) error) error {
 	w, err := s.Create(ctx, key, opts)

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/stagescan/stagescan/internal/pause"
 )
 
 // A lease is a file that shows whether the process that made it is alive. On
@@ -51,7 +53,7 @@ func Lease(ctx context.Context, s Store, key string) (release func(), err error)
 	held, stop := context.WithCancel(ctx)
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
-		for sleep(held, renewEvery) == nil {
+		for pause.For(held, renewEvery) == nil {
 			_ = renew(held) // the next may get through
 		}
 	})
@@ -93,7 +95,7 @@ func unlocked(ctx context.Context, s Store, key string) (bool, error) {
 func unrenewed(ctx context.Context, s Store, key string) (bool, error) {
 	first, err := s.Stat(ctx, key)
 	for waited := time.Duration(0); err == nil && waited < leaseSilence; waited += time.Second {
-		if err := sleep(ctx, time.Second); err != nil {
+		if err := pause.For(ctx, time.Second); err != nil {
 			return false, err
 		}
 		var now Object
@@ -102,13 +104,4 @@ func unrenewed(ctx context.Context, s Store, key string) (bool, error) {
 		}
 	}
 	return err == nil, err
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/stagescan/stagescan/internal/pause"
 	"github.com/stagescan/stagescan/internal/place"
 )
 
@@ -227,10 +228,8 @@ func lock(ctx context.Context, file *os.File) error {
 		if !errors.Is(err, syscall.EWOULDBLOCK) && !errors.Is(err, syscall.EINTR) {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(2 * time.Millisecond):
+		if err := pause.For(ctx, 2*time.Millisecond); err != nil {
+			return err
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/stagescan/stagescan/internal/pause"
 	"github.com/stagescan/stagescan/internal/place"
 )
 
@@ -39,10 +40,7 @@ func (r Retry) Do(ctx context.Context, call func() error) error {
 		case err == nil, IsPermanent(err), errors.Is(err, ErrChanged), try >= r.Tries:
 			return err
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pauses.NextBackOff()):
-		}
+		_ = pause.For(ctx, pauses.NextBackOff()) // the next try sees an ended context
 	}
 }
 

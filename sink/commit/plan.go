@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/sink/internal/parallel"
 	"github.com/stagescan/stagescan/sink/internal/record"
 	"github.com/stagescan/stagescan/sink/manifest"
@@ -27,8 +28,8 @@ func (r *Run) Plan(ctx context.Context) (*Plan, error) {
 }
 
 // finalPlan returns the plan of a run that must have one.
-func (r *Run) finalPlan(ctx context.Context) (*Plan, error) {
-	return record.Read[Plan](ctx, r.store, record.Key(r.Number, record.Plan))
+func finalPlan(ctx context.Context, s store.Store, run int) (*Plan, error) {
+	return record.Read[Plan](ctx, s, record.Key(run, record.Plan))
 }
 
 // Abandon gives an unplanned run an empty plan. It returns the plan that counts.
@@ -40,7 +41,7 @@ func (r *Run) createPlan(ctx context.Context, plan Plan) (*Plan, error) {
 	if err := record.Create(ctx, r.store, record.Key(r.Number, record.Plan), plan); err != nil {
 		return nil, err
 	}
-	return r.finalPlan(ctx)
+	return finalPlan(ctx, r.store, r.Number)
 }
 
 // edit describes a merge task: what changes in one partition.

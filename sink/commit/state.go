@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/sink/internal/record"
 	"github.com/stagescan/stagescan/sink/manifest"
@@ -41,7 +40,7 @@ func ReadState(ctx context.Context, s store.Store) (state State, err error) {
 // outcome returns the run's own state if it is done and took effect, else that before it.
 func (r *Run) outcome(ctx context.Context, done bool) (*manifest.Manifest, error) {
 	if done && r.Format == manifest.Format {
-		if plan, err := r.finalPlan(ctx); err != nil {
+		if plan, err := finalPlan(ctx, r.store, r.Number); err != nil {
 			return nil, err
 		} else if !plan.Abandoned {
 			return r.After(ctx)
@@ -95,7 +94,7 @@ func (s State) Next(kind RunKind, now time.Time) *Run {
 		Settings: s.Current.Settings, store: s.Current.Store(),
 	}
 	run.Layout = manifest.Layout{Buckets: s.Current.Buckets(), Tables: table.Shapes()}
-	run.Rules.Version = analyzer.RulesVersion
+	run.Rules = run.Rules.OfThisRelease()
 	if s.Last != nil {
 		run.Number = s.Last.Number + 1
 	}
@@ -129,7 +128,7 @@ func (r *Run) Expire(ctx context.Context) error {
 		if at.After(cutoff) {
 			break
 		}
-		plan, err := record.Read[Plan](ctx, r.store, record.Key(number, record.Plan))
+		plan, err := finalPlan(ctx, r.store, number)
 		if err != nil {
 			return err
 		}

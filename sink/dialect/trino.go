@@ -73,7 +73,7 @@ func qualifyTables(query, schema string) string {
 // trinoComment keeps the sentences that fit in the 255 characters that metastores allow.
 func trinoComment(doc string) string {
 	const limit = 255
-	if doc = strings.ReplaceAll(doc, "`", ""); len(doc) > limit {
+	if doc = table.PlainText(doc); len(doc) > limit {
 		doc = doc[:strings.LastIndex(doc[:limit], ". ")+1]
 	}
 	return sqlString(doc)

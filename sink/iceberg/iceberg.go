@@ -10,7 +10,6 @@ package iceberg
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -150,11 +149,7 @@ func (e *export) writeList(ctx context.Context, listed listedManifest) (string, 
 // create writes a file unless a rival has. It does not wait for a local disk:
 // should a power cut damage the file, the next run writes all of them anew.
 func create(ctx context.Context, s store.Store, key string, content []byte) error {
-	err := store.WriteAll(ctx, s, key, content, store.WriteOptions{IfAbsent: true, NoSync: true})
-	if errors.Is(err, store.ErrConflict) {
-		return nil
-	}
-	return err
+	return store.WriteOnce(ctx, s, key, content, store.WriteOptions{NoSync: true})
 }
 
 // Location spells a URL as engines on the JVM know it. One on Azure needs its storage account for that.

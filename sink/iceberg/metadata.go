@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/google/uuid"
+
+	"github.com/stagescan/stagescan/sink/table"
 )
 
 type object = map[string]any
@@ -23,7 +25,7 @@ func (e *export) metadata() object {
 		"sort-orders": []object{{"order-id": 0, "fields": []object{}}}, "default-sort-order-id": 0,
 
 		// The files are not the engine's to delete.
-		"properties": object{"gc.enabled": "false", "comment": plainText(e.columns.Doc)},
+		"properties": object{"gc.enabled": "false", "comment": table.PlainText(e.columns.Doc)},
 	}
 }
 

@@ -1,9 +1,8 @@
 package iceberg
 
 import (
-	"strings"
-
 	"github.com/stagescan/stagescan/sink/internal/columnar"
+	"github.com/stagescan/stagescan/sink/table"
 )
 
 // schema is a table's columns, in the JSON of Iceberg's specification.
@@ -48,7 +47,7 @@ func schemaOf(columns *columnar.Schema) *schema {
 		return id
 	}
 	for _, f := range columns.Fields {
-		column := field{ID: use(f.ID()), Name: f.Name, Type: scalarTypes[f.Kind], Doc: plainText(f.Doc)}
+		column := field{ID: use(f.ID()), Name: f.Name, Type: scalarTypes[f.Kind], Doc: table.PlainText(f.Doc)}
 		switch f.Kind {
 		case columnar.KindIntList:
 			column.Type = object{"type": "list", "element-id": use(f.PartID("element")), "element": "long", "element-required": true}
@@ -66,5 +65,3 @@ func schemaOf(columns *columnar.Schema) *schema {
 var scalarTypes = map[columnar.Kind]string{
 	columnar.KindInt: "long", columnar.KindFloat: "double", columnar.KindBool: "boolean", columnar.KindTime: "timestamptz", columnar.KindText: "string",
 }
-
-func plainText(markdown string) string { return strings.ReplaceAll(markdown, "`", "") }

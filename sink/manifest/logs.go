@@ -51,15 +51,13 @@ func (m *Manifest) EachLogOf(ctx context.Context, files []File, visit func(*tabl
 	})
 }
 
-// IsSnapshotKey keeps a damaged logs table from naming any other file.
-func IsSnapshotKey(key string) bool { return snapshotKey.MatchString(key) }
-
+// snapshotKey keeps a damaged logs table from naming any other file.
 var snapshotKey = regexp.MustCompile(`^` + SnapshotsDir + `/[0-9]+/[0-9a-f]+\.snap$`)
 
 // ReadSnapshot loads the snapshot that a log's row refers to. Its errors match
 // [fs.ErrNotExist] if there is none, or those of [analyzer.DecodeSnapshot].
 func (m *Manifest) ReadSnapshot(ctx context.Context, row *table.LogRow) (*analyzer.Snapshot, error) {
-	if !IsSnapshotKey(row.Snapshot) {
+	if !snapshotKey.MatchString(row.Snapshot) {
 		return nil, fmt.Errorf("%s has no snapshot: %w", row.Log, fs.ErrNotExist)
 	}
 	encoded, _, err := store.ReadAll(ctx, m.store, row.Snapshot)

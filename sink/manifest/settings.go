@@ -57,6 +57,9 @@ type Rules struct {
 	Options analyzer.Options `json:"options"`
 }
 
+// OfThisRelease returns the rules that this release makes rows by, given the same options.
+func (r Rules) OfThisRelease() Rules { return Rules{analyzer.RulesVersion, r.Options} }
+
 // ID is the short form that the logs table records.
 func (r Rules) ID() string {
 	options, _ := json.Marshal(r.Options) // plain data

@@ -5,9 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -51,14 +49,12 @@ func (m *Manifest) Create(ctx context.Context) error {
 	for f := range m.AllFiles() {
 		rows = append(rows, storedFile{f, &m.Header})
 	}
-	err = store.Write(ctx, m.store, Key(m.Run), store.WriteOptions{IfAbsent: true}, func(out io.Writer) error {
-		w := columnar.NewWriter(out, filesTable.Schema)
-		return cmp.Or(w.Append(filesTable.Append(nil, rows)), w.Close(map[string]string{headerKey: string(header)}))
-	})
-	if errors.Is(err, store.ErrConflict) {
-		return nil
+	var encoded bytes.Buffer
+	w := columnar.NewWriter(&encoded, filesTable.Schema)
+	if err := cmp.Or(w.Append(filesTable.Append(nil, rows)), w.Close(map[string]string{headerKey: string(header)})); err != nil {
+		return fmt.Errorf("encode the manifest of run %d: %w", m.Run, err)
 	}
-	return err
+	return store.WriteOnce(ctx, m.store, Key(m.Run), encoded.Bytes(), store.WriteOptions{})
 }
 
 // Load reads the manifest of one run, with one request.

@@ -82,7 +82,7 @@ func Read(ctx context.Context, s store.Store, maxRuns int) (*Status, error) {
 
 func (s *Status) addLogs(ctx context.Context, m *manifest.Manifest) error {
 	s.Logs, s.Failures = map[table.LogStatus]int{}, []commit.Remark{}
-	rules := manifest.Rules{Version: analyzer.RulesVersion, Options: m.Rules.Options}.ID()
+	rules := m.Rules.OfThisRelease().ID()
 	err := m.EachLog(ctx, func(row *table.LogRow) {
 		s.Logs[row.Status]++
 		if row.Status == table.LogFailed {

@@ -9,6 +9,7 @@ package table
 
 import (
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/stagescan/stagescan/analyzer/app"
@@ -142,6 +143,9 @@ func known[T any](v T, ok bool) app.Opt[T] { return app.Opt[T]{V: v, Valid: ok} 
 func millisBetween(start, end app.Time) app.Opt[int64] {
 	return app.Span{Start: start, End: end}.Millis()
 }
+
+// PlainText removes Markdown's marks for code from a description, since an engine's comments would show them.
+func PlainText(doc string) string { return strings.ReplaceAll(doc, "`", "") }
 
 // SQLType spells the type of a column for Trino's Hive connector, which refuses a time zone.
 func SQLType(f columnar.Field) string {

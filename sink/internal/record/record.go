@@ -77,18 +77,13 @@ func Find[T any](ctx context.Context, s store.Store, key string) (*T, error) {
 	return record, err
 }
 
-// Create writes a JSON file unless one is there. Records never change, so
-// whoever needs to know which writer won reads it back.
+// Create writes a JSON file unless one is there, since records never change.
 func Create(ctx context.Context, s store.Store, key string, record any) error {
 	data, err := json.Marshal(record)
 	if err != nil {
 		return fmt.Errorf("encode %s: %w", key, err)
 	}
-	err = store.WriteAll(ctx, s, key, append(data, '\n'), store.WriteOptions{IfAbsent: true})
-	if errors.Is(err, store.ErrConflict) {
-		return nil
-	}
-	return err
+	return store.WriteOnce(ctx, s, key, append(data, '\n'), store.WriteOptions{})
 }
 
 // DeleteAll deletes files, several at a time.
