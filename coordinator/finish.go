@@ -141,10 +141,18 @@ func (s *session) sweep(ctx context.Context, run *commit.Run) {
 }
 
 func (s *session) deleteExpired(ctx context.Context) error {
+	horizon := s.current.Retention.Horizon
+	if horizon == s.sweptTo {
+		return nil
+	}
 	expired, err := retention.Find(ctx, s.store, s.current.Retention)
 	if err != nil {
 		return err
 	}
 	s.expiredSnapshots += len(expired.Snapshots)
-	return expired.Delete(ctx)
+	if err := expired.Delete(ctx); err != nil {
+		return err
+	}
+	s.sweptTo = horizon
+	return nil
 }

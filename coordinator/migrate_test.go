@@ -104,3 +104,19 @@ func TestAMigrationCommitsBeforeItsPauseAndPublishesAfter(t *testing.T) {
 		t.Errorf("during the pause, readers see format %d, or the old files have changed", w.state().Format)
 	}
 }
+
+func TestAViewFromBeforeAMigrationLoadsItsManifestOnce(t *testing.T) {
+	t.Parallel()
+	w, spy := ofFormat1(t), new(storetest.Spy)
+	old, err := manifest.Newest(t.Context(), spy.Wrap(storetest.Open(t, w.dest)))
+	w.check(err)
+	w.scan()
+	for f := range old.AllFiles() {
+		file, err := old.Open(t.Context(), f)
+		w.check(err)
+		file.Close()
+	}
+	if loads := callsOn(spy, store.OpRead, manifest.Key(3)); loads != 1 {
+		t.Errorf("the migration's manifest was read %d times", loads)
+	}
+}

@@ -218,3 +218,16 @@ func TestAViewKeepsShowingItsRun(t *testing.T) {
 		same(t, name+" after a prune", read(), want)
 	}
 }
+
+func TestAPruneLooksForExpiredFilesOnce(t *testing.T) {
+	t.Parallel()
+	w := secondNight(t)
+	w.scan()
+	w.wait(8 * 24 * time.Hour)
+	// The first prune moves the horizon, so that its run sweeps. The second has no run.
+	for _, prune := range []string{"first", "second"} {
+		if listings := callsOn(w.do(pruning(march(30))), store.OpList, manifest.DataDir); listings != 1 {
+			t.Errorf("the %s prune listed the table files %d times", prune, listings)
+		}
+	}
+}

@@ -24,6 +24,8 @@ type session struct {
 	undo app.Opt[int]
 	// expiredSnapshots counts those that its sweeps deleted.
 	expiredSnapshots int
+	// sweptTo is the horizon up to which it has deleted expired files.
+	sweptTo int
 }
 
 func (c *Coordinator) open(ctx context.Context, dest place.URL) (*session, error) {

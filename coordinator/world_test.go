@@ -228,6 +228,11 @@ func (w *world) expectStages(want ...string) {
 	w.expect("SELECT log, app_id, count(*) FROM {stages} GROUP BY ALL ORDER BY ALL", want...)
 }
 
+// callsOn counts the storage calls of one kind on one key.
+func callsOn(spy *storetest.Spy, op store.Op, key string) int {
+	return len(slices.DeleteFunc(spy.Calls(op), func(call storetest.Call) bool { return call.Key != key }))
+}
+
 func same(t *testing.T, what string, got, want []string) {
 	t.Helper()
 	if !slices.Equal(got, want) {

@@ -41,17 +41,23 @@ const filesPerPublish = 128
 
 // Publishing returns the tasks that follow a run's commit. They need no description but its manifest.
 func (r *Run) Publishing(after *manifest.Manifest) (publish, export Work) {
-	tasks := (len(newFiles(after)) + filesPerPublish - 1) / filesPerPublish
+	tasks := (len(r.newFiles(after)) + filesPerPublish - 1) / filesPerPublish
 	return Work{Kind: TaskPublish, List: r.ID, Sizes: make([]int, tasks)}, Work{Kind: TaskExport, List: r.ID, Sizes: make([]int, 1)}
 }
 
-func newFiles(m *manifest.Manifest) (files []manifest.File) {
-	for f := range m.AllFiles() {
-		if run, _ := manifest.RunOfData(f.Key); run == m.Run {
-			files = append(files, f)
+// newFiles returns the files that the run wrote. It goes through the manifest
+// once, since a rebuild of a large dataset has a thousand publish tasks.
+func (r *Run) newFiles(after *manifest.Manifest) []manifest.File {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.written == nil {
+		for f := range after.AllFiles() {
+			if run, _ := manifest.RunOfData(f.Key); run == r.Number {
+				r.written = append(r.written, f)
+			}
 		}
 	}
-	return files
+	return r.written
 }
 
 // Publish does a publish task: it copies some of the run's new files to where
@@ -61,7 +67,7 @@ func (r *Run) Publish(ctx context.Context, t Task) error {
 	if err != nil {
 		return err
 	}
-	files := newFiles(after)
+	files := r.newFiles(after)
 	files = files[min(len(files), t.Index*filesPerPublish):min(len(files), (t.Index+1)*filesPerPublish)]
 	copies := make([]Copy, len(files))
 	for i, f := range files {

@@ -77,6 +77,7 @@ type Run struct {
 
 	mu        sync.Mutex
 	manifests map[int]*manifest.Manifest // that have been loaded, by run
+	written   []manifest.File            // the files that its manifest adds, once they are known
 }
 
 // Window is a stretch of time from Since up to Until. A zero end is open.

@@ -103,20 +103,36 @@ func (r *format1Run) header(ctx context.Context, s store.Store, number int, done
 }
 
 // migrated returns the file that has the rows of a file of format 1 that was
-// replaced after it was listed. The first manifest is the migration's, which changes no row.
+// replaced after it was listed. The migration changes no row.
 func (m *Manifest) migrated(ctx context.Context, f File) (File, error) {
-	runs, err := Runs(ctx, m.store)
+	migration, err := m.findMigration(ctx)
 	if err != nil {
 		return File{}, err
 	}
-	if len(runs) > 0 {
-		first, err := Load(ctx, m.store, runs[0])
-		if err != nil {
-			return File{}, err
-		}
-		if successor, ok := first.File(f.Table, f.Partition); ok && first.Retention.Horizon == first.Run {
+	if migration != nil {
+		if successor, ok := migration.File(f.Table, f.Partition); ok {
 			return successor, nil
 		}
 	}
 	return File{}, store.NewError(store.OpRead, m.URL().Join(f.Key), store.ErrChanged)
+}
+
+// findMigration returns the dataset's first manifest, or nil if there is none yet or it has expired.
+func (m *Manifest) findMigration(ctx context.Context) (*Manifest, error) {
+	if known := m.migration.Load(); known != nil {
+		return known, nil
+	}
+	runs, err := Runs(ctx, m.store)
+	if err != nil || len(runs) == 0 {
+		return nil, err
+	}
+	oldest, err := Load(ctx, m.store, runs[0])
+	if err != nil {
+		return nil, err
+	}
+	if hadNoPredecessor := oldest.Retention.Horizon == oldest.Run; !hadNoPredecessor {
+		return nil, nil
+	}
+	m.migration.Store(oldest)
+	return oldest, nil
 }

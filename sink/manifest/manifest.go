@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
@@ -40,6 +41,9 @@ type Manifest struct {
 	Header
 	store store.Store
 	files map[string][]File // of each table, by partition
+
+	// migration is, for a state of format 1, the manifest that replaced it, once a read has needed that.
+	migration atomic.Pointer[Manifest]
 }
 
 // Header is all that a manifest says besides its files.
@@ -91,7 +95,7 @@ func None(s store.Store) *Manifest {
 
 // With returns the state that follows m, in which some files are new or replace those of their partitions.
 func (m *Manifest) With(header Header, changed []File) *Manifest {
-	next := &Manifest{header, m.store, map[string][]File{}}
+	next := &Manifest{Header: header, store: m.store, files: map[string][]File{}}
 	for _, f := range changed {
 		next.files[f.Table] = append(next.files[f.Table], f)
 	}
