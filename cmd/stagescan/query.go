@@ -64,9 +64,11 @@ func runQuery(cmd *cobra.Command, dest, sql string, f queryFlags) error {
 		return err
 	}
 	for view.Manifest().Format == 1 {
-		if view, err = f.queryInPlace(cmd, dest, view, sql); view == nil {
+		newer, err := f.queryInPlace(cmd, dest, view, sql)
+		if answered := newer == nil; answered || err != nil {
 			return err
 		}
+		view = newer
 	}
 	return f.query(ctx, view, sql, cmd.OutOrStdout(), cmd.ErrOrStderr())
 }
@@ -75,7 +77,7 @@ func runQuery(cmd *cobra.Command, dest, sql string, f queryFlags) error {
 // has committed meanwhile, it prints nothing and returns the newer view to ask instead.
 func (f queryFlags) queryInPlace(cmd *cobra.Command, dest string, view *sink.View, sql string) (newer *sink.View, err error) {
 	var stdout, stderr store.Spool
-	defer func() { _, _ = stdout.Close(), stderr.Close() }() // they are only temporary
+	defer func() { err = errors.Join(err, stdout.Close(), stderr.Close()) }()
 	queryErr := f.query(cmd.Context(), view, sql, &stdout, &stderr)
 	if newer, err = openDataset(cmd.Context(), dest); err != nil || newer.Run() != view.Run() {
 		return newer, err

@@ -130,7 +130,7 @@ func (m *Manifest) findMigration(ctx context.Context) (*Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
-	if hadNoPredecessor := oldest.Retention.Horizon == oldest.Run; !hadNoPredecessor {
+	if hadPredecessor := oldest.Retention.Horizon != oldest.Run; hadPredecessor {
 		return nil, nil
 	}
 	m.migration.Store(oldest)
