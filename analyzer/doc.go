@@ -10,6 +10,9 @@
 // [Capture] is Replay into a [Snapshot], which can be stored, explained again
 // under later rules, and resumed when a rolling log has grown.
 //
+// [ReplayTasks] and [ReplayQueries] read what is too much for a model to keep:
+// every task, and the text of every plan.
+//
 // [ReadTimeline] reads a Hudi table's commits, and [JoinTimeline] ties them to
 // the stages that made them.
 //

@@ -43,7 +43,7 @@ func TestMemoryFollowsNeitherPlanUpdatesNorFinishedTasks(t *testing.T) {
 		lines = append(lines, stageCompleted(stage, 0, 1, 100), planUpdate(planOf(strings.Repeat("x", 10_000+stage), "rows")))
 	}
 	lines = append(lines, planUpdate(planOf("Last", "rows")), queryEnd(2))
-	a, err := analyzer.Replay(t.Context(), memoryLog(lines...), analyzer.Limits{MemoryBytes: 200_000})
+	a, err := analyzer.Replay(t.Context(), memoryLog(lines...), analyzer.Limits{MemoryBytes: 280_000})
 	if err != nil {
 		t.Fatal(err)
 	}

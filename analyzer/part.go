@@ -134,6 +134,9 @@ func (p *partReader) handleLine(line []byte, err error) error {
 	}
 	p.events++
 	p.replayer.Apply(event)
+	if p.observe != nil {
+		p.observe(event)
+	}
 
 	switch state := &p.replayer.State; {
 	case p.probing && state.Recognised > 0:

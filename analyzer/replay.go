@@ -17,13 +17,7 @@ import (
 // every whole event, with the cause in the result's Reading.Problems.
 func Replay(ctx context.Context, log Log, limits Limits) (_ *app.Application, err error) {
 	defer recoverAsError(log.URL, &err)
-	r := newReader(log, limits, replay.State{})
-	for i := range log.Parts {
-		if err := r.readPart(ctx, i); err != nil {
-			return nil, err
-		}
-	}
-	return r.finish()
+	return newReader(log, limits, replay.State{}).readAll(ctx)
 }
 
 // Probe reads a log up to its first event. If it has none, the error is that of [Replay].
@@ -51,8 +45,9 @@ type reader struct {
 	decode   func(io.Writer, io.Reader) error
 	decoder  *eventlog.Decoder
 	replayer *replay.Replayer
-	probing  bool // the first event is all that is wanted
-	resumed  bool // it began at a checkpoint
+	observe  func(eventlog.Event) // if set, sees each event after the replayer
+	probing  bool                 // the first event is all that is wanted
+	resumed  bool                 // it began at a checkpoint
 
 	// pastLimit is set once the log has exceeded one of the Limits, which no part is to blame for.
 	pastLimit bool
@@ -71,6 +66,15 @@ func newReader(log Log, limits Limits, state replay.State) *reader {
 		r.decode = codec.DecodeOverlapped
 	}
 	return r
+}
+
+func (r *reader) readAll(ctx context.Context) (*app.Application, error) {
+	for i := range r.log.Parts {
+		if err := r.readPart(ctx, i); err != nil {
+			return nil, err
+		}
+	}
+	return r.finish()
 }
 
 func (r *reader) readPart(ctx context.Context, i int) error {

@@ -65,7 +65,7 @@ func (c *Coordinator) Scan(ctx context.Context, scan Scan) (*ScanSummary, error)
 		scan.Adjust.apply(run)
 		run.NoSnapshots, run.Window = scan.NoSnapshots, scan.Window
 		run.Layout.Buckets = max(run.Layout.Buckets, scan.Buckets)
-		run.AddStores(scan.Sources)
+		run.AddSources(scan.Sources)
 		if surveyed = s.current; orders.Len() > 0 {
 			found.index = nil // the run outdates it, and needs the memory
 		}

@@ -26,6 +26,8 @@ type Application struct {
 	Failures    []Failure  // by first occurrence
 	Streams     []Stream   // in order of appearance
 	Batches     []StreamBatch
+	// BlockManagers has one for each executor that registered, and for the driver.
+	BlockManagers []BlockManager
 
 	Usage   Usage
 	Reading Reading
@@ -72,6 +74,16 @@ func (a *Application) Attempts(stageID int) (from, to int) {
 		high++
 	}
 	return low, high
+}
+
+// StageIndex returns the place of a stage attempt in Stages.
+func (a *Application) StageIndex(ref StageRef) (int, bool) {
+	for i, to := a.Attempts(ref.ID); i < to; i++ {
+		if a.Stages[i].Attempt == ref.Attempt {
+			return i, true
+		}
+	}
+	return 0, false
 }
 
 // FailedJobs counts the jobs that ended in failure.
@@ -151,6 +163,9 @@ type Reading struct {
 	InProgress   bool // the log's name says that it is still being written
 	Compacted    bool // the History Server has removed finished jobs
 	StartMissing bool // the opening events are missing
+	// Itemized says that stages have their outstanding tasks, and executors their Work.
+	// It is false in a model that replay version 1 began.
+	Itemized bool
 
 	// Lacks holds the kinds of event that are missing from within the log. What
 	// would follow the end of a cut or running log does not count.
@@ -192,6 +207,21 @@ type Executor struct {
 	PeakHeapBytes Opt[int64] // known only if Spark sampled it
 	PeakRSSBytes  Opt[int64] // of the whole process tree
 	MemorySamples int64
+
+	// These are known only if Reading.Itemized is set.
+	Work         Work
+	UnendedTasks int64      // started, with no end in the log
+	LogURLs      Properties // by name, such as stderr
+}
+
+// BlockManager is the part of an executor, or of the driver, that holds cached data.
+type BlockManager struct {
+	ExecutorID, Host string
+	Port             int
+	AddedAt          Time
+	// MaxBytes is Spark's pool for storage and execution, on and off the heap.
+	MaxBytes                  int64
+	OnHeapBytes, OffHeapBytes Opt[int64]
 }
 
 // JobStatus is how a job ended.

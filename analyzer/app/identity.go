@@ -11,6 +11,7 @@ type Identity struct {
 	// there are none, or if the log does not show them.
 	Arguments string
 	Queue     string          // the YARN queue or Kubernetes namespace, if the log names one
+	Tables    []string        // those that plans read or write, and Hudi's; sorted
 	Stages    []StageIdentity // one for each of Application.Stages
 	Queries   []QueryIdentity // one for each of Application.Queries
 }

@@ -74,3 +74,18 @@ type Stream struct {
 	EndedAt         Time // of the last event before its termination; unknown if it outlived the application
 	Failed          bool // it terminated with an exception
 }
+
+// QueryDetail is what a log says of a SQL execution, beyond what a model keeps.
+type QueryDetail struct {
+	PlanText string                 // the last plan, as EXPLAIN prints it
+	Metrics  map[int64]MetricSpread // by accumulator; empty until the execution has ended
+}
+
+// MetricSpread describes the values of one SQL metric, as Spark's SQL tab counts them:
+// one for each task of the last attempts of its stages, and one for each update by the driver.
+type MetricSpread struct {
+	N, Sum, Min, Median, Max int64
+	// The task that had the largest, unless the driver did.
+	StageID, StageAttempt int
+	TaskID                Opt[int64]
+}

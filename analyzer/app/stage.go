@@ -1,5 +1,7 @@
 package app
 
+import "strconv"
+
 // StageStatus is a stage attempt's status, in the History Server's words.
 type StageStatus string
 
@@ -12,6 +14,12 @@ const (
 	StageSkipped  StageStatus = "SKIPPED"
 )
 
+// StageRef names a stage attempt.
+type StageRef struct{ ID, Attempt int }
+
+// String writes the name as Spark does, such as 3.0.
+func (r StageRef) String() string { return strconv.Itoa(r.ID) + "." + strconv.Itoa(r.Attempt) }
+
 // Stage is one stage attempt.
 type Stage struct {
 	ID, Attempt              int
@@ -21,6 +29,7 @@ type Stage struct {
 	ParentIDs                []int  // sorted
 	RDDs                     []RDD  // in the log's order: the stage's last RDD first
 	SubmittedAt, CompletedAt Time
+	FirstLaunchAt            Time // of any task
 	FailureReason            string
 	ResourceProfileID        int
 
@@ -43,7 +52,30 @@ type Stage struct {
 	FirstTaskID, LastTaskID Opt[int64]
 
 	TaskFailures []Count // by "Reason" or "Reason: exception class"
+
+	// The rest is known only if Reading.Itemized is set.
+
+	RunnersUp   []Task // the next slowest after Slowest, in order
+	FailedTasks []Task // the first that failed
+	// TimeSketch is of the same tasks as TaskTimeMillis.
+	TimeSketch Sketch
+	// ByExecutor holds those of the stage's executors that worked longest, in that order.
+	ByExecutor    []ExecutorWork
+	ExecutorCount int
+	// SummedPeakMemoryBytes adds up the tasks' peaks of execution memory, as the History Server does.
+	SummedPeakMemoryBytes int64
 }
+
+// SlowestTasks returns the slowest successful tasks, the slowest first.
+func (s *Stage) SlowestTasks() []Task {
+	if s.TaskTimeMillis.N == 0 {
+		return nil
+	}
+	return append([]Task{s.Slowest}, s.RunnersUp...)
+}
+
+// Ref names the stage attempt.
+func (s *Stage) Ref() StageRef { return StageRef{s.ID, s.Attempt} }
 
 // Ran reports whether the stage was ever submitted.
 func (s *Stage) Ran() bool { return s.Status != StageSkipped && s.Status != StagePending }
@@ -180,12 +212,3 @@ type Spread struct {
 
 // Skew is the maximum over the median.
 func (s Spread) Skew() Opt[float64] { return Ratio(s.Max, s.P50) }
-
-// Task describes one task that stands out.
-type Task struct {
-	ID                     int64
-	ExecutorID, Host       string
-	LaunchedAt             Time
-	TimeMillis, GCMillis   int64
-	ReadBytes, ReadRecords int64
-}

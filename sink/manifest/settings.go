@@ -30,6 +30,8 @@ type Settings struct {
 	NoSnapshots bool `json:"no_snapshots,omitempty"`
 	// Stores are the tops of the stores that scans have read, with the options to reach them.
 	Stores []place.URL `json:"stores,omitempty"`
+	// Sources are the places that scans have read. None lies within another.
+	Sources []place.URL `json:"sources,omitempty"`
 	// Catalog is the last timelines run, whose record lists the Hudi tables.
 	Catalog   int       `json:"catalog,omitempty"`
 	Retention Retention `json:"retention"`
@@ -86,14 +88,57 @@ type Retention struct {
 	Restores []int `json:"restores,omitempty"`
 }
 
-// AddStores remembers how to reach the stores of some sources, which the URLs of logs do not say.
-func (s *Settings) AddStores(sources []place.URL) {
+// AddSources remembers what a scan reads, and how to reach its stores, which the URLs of logs do not say.
+func (s *Settings) AddSources(sources []place.URL) {
+	s.Sources = outermost(slices.Concat(s.Sources, sources))
+	for len(s.Sources) > maxSources && slices.ContainsFunc(s.Sources, func(u place.URL) bool { return u.Path != "" }) {
+		s.Sources = outermost(oneLevelUp(s.Sources))
+	}
 	s.Stores = slices.Clone(s.Stores)
 	for _, top := range sources {
 		top.Path = ""
 		s.Stores = slices.DeleteFunc(s.Stores, func(u place.URL) bool { return u.String() == top.String() })
 		s.Stores = append(s.Stores, top)
 	}
+}
+
+// maxSources keeps a manifest small when a shell has expanded a pattern, or each night names a new folder.
+const maxSources = 2000
+
+// outermost drops the options of some places, and the places that lie within others.
+func outermost(places []place.URL) []place.URL {
+	listed := map[place.URL]bool{}
+	for _, u := range places {
+		u.Options = ""
+		listed[u] = true
+	}
+	var kept []place.URL
+	for u := range listed {
+		within := false
+		for above := u; above.Path != "" && !within; {
+			above, _ = above.Split()
+			within = listed[above]
+		}
+		if !within {
+			kept = append(kept, u)
+		}
+	}
+	slices.SortFunc(kept, func(a, b place.URL) int { return strings.Compare(a.String(), b.String()) })
+	return kept
+}
+
+// oneLevelUp replaces the deepest of some places by their folders.
+func oneLevelUp(places []place.URL) []place.URL {
+	deepest := 0
+	for _, u := range places {
+		deepest = max(deepest, strings.Count(u.Path, "/"))
+	}
+	for i, u := range places {
+		if u.Path != "" && strings.Count(u.Path, "/") == deepest {
+			places[i], _ = u.Split()
+		}
+	}
+	return places
 }
 
 // Locate returns the place of a log of the logs table. Its error matches [store.ErrNotFound].

@@ -27,6 +27,7 @@ var appFactColumns = []columnar.Column[appRow]{
 	columnar.Text("user_name", "Who ran it.", func(r appRow) string { return r.a.App.User }),
 	columnar.Text("queue", "The YARN queue or Kubernetes namespace.", func(r appRow) string { return r.a.Identity.Queue }),
 	columnar.Text("team", "From the first of the `teams` rules that matches.", func(r appRow) string { return r.a.Team }),
+	columnar.TextList("table_names", "The tables that its SQL plans read or write, and its Hudi tables; at most 200. One without a name goes by its folder's.", func(r appRow) []string { return r.a.Identity.Tables }),
 	columnar.Text("spark_version", "Spark's version, as the History Server gives it. NULL in a Databricks log.", func(r appRow) string { return r.a.App.SparkVersion }),
 	columnar.Text("vendor_spark_version", "Spark's version in the header of a Databricks log.", func(r appRow) string { return r.a.App.VendorSparkVersion }),
 	columnar.Text("master", "`spark.master`.", func(r appRow) string { return r.a.App.Environment.Spark.Get("spark.master") }),

@@ -115,7 +115,7 @@ func (f *Fleet) run(job *Job, slot Slot) *app.Application {
 		}
 		job.stretchStage(s, &c, planted, data)
 	}
-	stretchRest(&a, &c, cores)
+	stretchRest(&a, &c, cores, data)
 
 	switch change {
 	case SparkVersion:
@@ -148,7 +148,7 @@ func with(properties app.Properties, key, value string) app.Properties {
 // stretchStage gives a stage more tasks, each slower and with data times as much to read.
 func (job *Job) stretchStage(s *app.Stage, c *clock, planted Change, data float64) {
 	before := s.DurationMillis().V
-	c.move(&s.SubmittedAt, &s.CompletedAt, &s.Slowest.LaunchedAt)
+	c.move(&s.SubmittedAt, &s.CompletedAt, &s.FirstLaunchAt)
 	pace := max(c.pace, app.Ratio(s.DurationMillis().V, before).V) // the clock's, if it took no time
 	switch planted {
 	case Skew:
@@ -168,8 +168,7 @@ func (job *Job) stretchStage(s *app.Stage, c *clock, planted Change, data float6
 	scaleSpread(pace, &s.AttemptTimeMillis)
 	scaleSpread(data, &s.ReadBytes)
 	scaleSpread(data, &s.ReadRecords)
-	scale(pace, &s.Slowest.TimeMillis, &s.Slowest.GCMillis)
-	scale(data, &s.Slowest.ReadBytes, &s.Slowest.ReadRecords)
+	stretchItems(s, c, width, pace, data)
 
 	if planted == Skew { // one task holds the stage up
 		longer := s.DurationMillis().V - int64(pace*float64(before))
@@ -178,11 +177,48 @@ func (job *Job) stretchStage(s *app.Stage, c *clock, planted Change, data float6
 		for _, millis := range []*int64{&s.TaskTimeMillis.Max, &s.AttemptTimeMillis.Max, &s.Slowest.TimeMillis, &m.TaskTimeMillis, &m.ExecutorRunMillis} {
 			*millis += longer
 		}
+		if n := len(s.TimeSketch); n > 0 {
+			s.TimeSketch[n-1] += longer
+		}
+		if i := slices.IndexFunc(s.ByExecutor, func(w app.ExecutorWork) bool { return w.ExecutorID == s.Slowest.ExecutorID }); i >= 0 {
+			s.ByExecutor[i].TaskTimeMillis += longer
+		}
 	}
 }
 
+// stretchItems keeps what a stage says of single tasks and executors in step with its sums.
+func stretchItems(s *app.Stage, c *clock, width, pace, data float64) {
+	stretch := func(t *app.Task) {
+		c.move(&t.LaunchedAt)
+		scale(pace, &t.TimeMillis, &t.GCMillis)
+		scale(data, &t.ReadBytes, &t.ReadRecords, &t.DiskSpilledBytes)
+	}
+	stretch(&s.Slowest)
+	s.RunnersUp, s.FailedTasks, s.ByExecutor = slices.Clone(s.RunnersUp), slices.Clone(s.FailedTasks), slices.Clone(s.ByExecutor)
+	for _, tasks := range [][]app.Task{s.RunnersUp, s.FailedTasks} {
+		for i := range tasks {
+			stretch(&tasks[i])
+		}
+	}
+	for i := range s.ByExecutor {
+		stretchWork(&s.ByExecutor[i].Work, width, pace, data)
+	}
+	var times []int64
+	for _, millis := range s.TimeSketch {
+		times = append(times, slices.Repeat([]int64{int64(pace * float64(millis))}, int(width))...)
+	}
+	s.TimeSketch = app.SketchOf(times)
+}
+
+func stretchWork(w *app.Work, width, pace, data float64) {
+	scale(width, &w.Succeeded, &w.Failed, &w.Killed)
+	scale(width*pace, &w.TaskTimeMillis, &w.GCMillis)
+	scale(width*data, &w.InputBytes, &w.InputRecords, &w.OutputBytes, &w.OutputRecords, &w.MemorySpilledBytes, &w.DiskSpilledBytes,
+		&w.ShuffleReadBytes, &w.ShuffleReadRecords, &w.ShuffleWriteBytes, &w.ShuffleWriteRecords)
+}
+
 // stretchRest moves all other times, multiplies the cores and sums up the stages again.
-func stretchRest(a *app.Application, c *clock, cores float64) {
+func stretchRest(a *app.Application, c *clock, cores, data float64) {
 	before := a.Lifetime().Millis().V
 	c.move(&a.StartedAt, &a.EndedAt, &a.FirstEventAt, &a.LastEventAt)
 	pace := app.Ratio(a.Lifetime().Millis().V, before).V
@@ -200,6 +236,11 @@ func stretchRest(a *app.Application, c *clock, cores float64) {
 		c.move(&e.AddedAt, &e.RemovedAt)
 		scale(cores, &e.Cores.V, &e.MemoryBytes.V, &e.PeakHeapBytes.V, &e.Tasks)
 		scale(cores*pace, &e.TaskTimeMillis)
+		stretchWork(&e.Work, cores, pace, data)
+	}
+	a.BlockManagers = slices.Clone(a.BlockManagers)
+	for i := range a.BlockManagers {
+		c.move(&a.BlockManagers[i].AddedAt)
 	}
 	for i := range a.Failures {
 		c.move(&a.Failures[i].FirstAt, &a.Failures[i].LastAt)

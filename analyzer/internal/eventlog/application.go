@@ -153,11 +153,46 @@ func (d *Decoder) executorAdded() *ExecutorAdded {
 					e.Cores = d.optInt()
 				case "Resource Profile Id":
 					e.ResourceProfileID = d.int()
+				case "Log Urls":
+					e.LogURLs = SortProperties(d.propertyList(0))
 				}
 			}
 		}
 	}
 	return e
+}
+
+func (d *Decoder) blockManagerAdded() *BlockManagerAdded {
+	e := new(BlockManagerAdded)
+	for key := range d.scan.Fields {
+		switch string(key) {
+		case "Block Manager ID":
+			e.ExecutorID, e.Host, e.Port = d.blockManagerID()
+		case "Timestamp":
+			e.AddedAt = d.time()
+		case "Maximum Memory":
+			e.MaxBytes = d.scan.Int()
+		case "Maximum Onheap Memory":
+			e.OnHeapBytes = d.optInt()
+		case "Maximum Offheap Memory":
+			e.OffHeapBytes = d.optInt()
+		}
+	}
+	return e
+}
+
+func (d *Decoder) blockManagerID() (executorID, host string, port int) {
+	for key := range d.scan.Fields {
+		switch string(key) {
+		case "Executor ID":
+			executorID = d.text()
+		case "Host":
+			host = d.text()
+		case "Port":
+			port = d.int()
+		}
+	}
+	return executorID, host, port
 }
 
 func (d *Decoder) executorRemoved() *ExecutorRemoved {

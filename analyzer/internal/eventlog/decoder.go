@@ -26,6 +26,8 @@ type Decoder struct {
 	MaxPlanNodes int
 	// GeneralOnly turns the fast path off, for comparing the two.
 	GeneralOnly bool
+	// TaskRecords gives task events their Record, which the fast path cannot.
+	TaskRecords bool
 
 	scan     jsonscan.Scanner
 	texts    texts
@@ -46,7 +48,7 @@ func (d *Decoder) TextBytes() int64 { return d.texts.total }
 // Decode returns the event on a line. Task events and a [RawPlan] are valid
 // until the next call; everything else is the caller's to keep.
 func (d *Decoder) Decode(line []byte) (Event, error) {
-	if !d.GeneralOnly {
+	if !d.GeneralOnly && !d.TaskRecords {
 		if event := d.fastTaskEvent(line); event != nil {
 			return event, nil
 		}
@@ -105,6 +107,8 @@ func KindOf(name string) (kinds app.EventKinds, used bool) {
 		return app.JobEvents, true
 	case "SparkListenerExecutorAdded", "SparkListenerExecutorRemoved":
 		return app.ExecutorEvents, true
+	case "SparkListenerBlockManagerAdded":
+		return 0, false
 	}
 	var d Decoder
 	d.scan.Reset([]byte("{}"), 0)
@@ -143,6 +147,8 @@ func (d *Decoder) event(name string) Event {
 		return d.resourceProfile()
 	case "SparkListenerExecutorAdded":
 		return d.executorAdded()
+	case "SparkListenerBlockManagerAdded":
+		return d.blockManagerAdded()
 	case "SparkListenerExecutorRemoved":
 		return d.executorRemoved()
 	case "SparkListenerExecutorMetricsUpdate", "SparkListenerStageExecutorMetrics":
@@ -174,6 +180,9 @@ func (d *Decoder) other(name string) *Other {
 	}
 	return e
 }
+
+// Text unescapes and redacts a string.
+func (d *Decoder) Text(raw RawText) string { return d.texts.get(raw) }
 
 // text decodes a string; any other value gives "".
 func (d *Decoder) text() string { return d.texts.get(d.scan.Raw()) }

@@ -42,7 +42,11 @@ type ExecutorAdded struct {
 	At                app.Time
 	Cores             app.Opt[int64]
 	ResourceProfileID int
+	LogURLs           app.Properties
 }
+
+// BlockManagerAdded says how much memory an executor or the driver has for Spark's pool.
+type BlockManagerAdded struct{ app.BlockManager }
 
 // ExecutorRemoved ends an executor's life.
 type ExecutorRemoved struct {
@@ -106,15 +110,19 @@ type Properties struct{ List []app.Property }
 type TaskStart struct {
 	StageID, StageAttempt int
 	LaunchedAt            app.Time
+	ExecutorID            string
+	// Record is the caller's to keep. It is nil unless [Decoder.TaskRecords] is set, and lacks the metrics' values.
+	Record *app.TaskRecord
 }
 
 // TaskEnd ends a task attempt.
 type TaskEnd struct {
 	TaskStart
-	TaskID, Index    int64
-	FinishedAt       app.Time
-	ExecutorID, Host string
-	Speculative      bool
+	TaskID, Index int64
+	Attempt       int
+	FinishedAt    app.Time
+	Host          string
+	Speculative   bool
 
 	Reason, Class, Message string // Spark's name for the end; the exception, if any
 
@@ -139,12 +147,17 @@ type QueryStart struct {
 	Description, Details string
 	ModifiedConfigs      app.Properties
 	Plan                 *RawPlan
+	PlanText             RawText
 }
+
+// RawText is a string as the log has it, valid until the next event. [Decoder.Text] decodes it.
+type RawText []byte
 
 // PlanUpdate replaces a query's plan, or with a nil Plan only announces metrics.
 type PlanUpdate struct {
 	QueryID   int64
 	Plan      *RawPlan
+	PlanText  RawText
 	MetricIDs []int64
 }
 

@@ -16,7 +16,7 @@ const internalTail = `,"Internal":true,"Count Failed Values":true}`
 // taskHeads returns patterns for a task event up to its accumulables. Spark 3.3 added the partition.
 func taskHeads(event string) (heads []*pattern.Pattern) {
 	for _, partition := range []string{`"Partition ID":_,`, ""} {
-		heads = append(heads, pattern.Compile(event+`"Task Info":{"Task ID":#,"Index":#,"Attempt":_,`+partition+
+		heads = append(heads, pattern.Compile(event+`"Task Info":{"Task ID":#,"Index":#,"Attempt":#,`+partition+
 			`"Launch Time":#,"Executor ID":"$","Host":"$","Locality":"$","Speculative":false,`+
 			`"Getting Result Time":_,"Finish Time":#,"Failed":false,"Killed":false,"Accumulables":[`))
 	}
@@ -27,6 +27,7 @@ func taskHeads(event string) (heads []*pattern.Pattern) {
 const (
 	capturedTaskID = iota
 	capturedIndex
+	capturedAttempt
 	capturedLaunch
 	capturedExecutor
 	capturedHost
@@ -47,14 +48,20 @@ func (d *Decoder) fastTaskEvent(line cursor) Event {
 	return nil
 }
 
-func (d *Decoder) capturedStart(info int) TaskStart {
-	return TaskStart{int(d.captures[0]), int(d.captures[1]), toTime(d.captures[info+capturedLaunch])}
+func (d *Decoder) capturedStart(line cursor, info int) TaskStart {
+	return TaskStart{
+		StageID: int(d.captures[0]), StageAttempt: int(d.captures[1]), LaunchedAt: toTime(d.captures[info+capturedLaunch]),
+		ExecutorID: d.texts.get(d.captures.Text(info+capturedExecutor, line)),
+	}
 }
 
 func (d *Decoder) fastTaskStart(line cursor) bool {
 	c := d.match(line, taskStarts...)
-	d.taskStart = d.capturedStart(startCaptures)
-	if c != nil && !c.has("]") { // the task had ended by the time its start was logged
+	if c == nil {
+		return false
+	}
+	d.taskStart = d.capturedStart(line, startCaptures)
+	if !c.has("]") { // the task had ended by the time its start was logged
 		c = d.fastAccumulables(c, d.resetTask())
 	}
 	return string(c) == "]}}"
@@ -66,9 +73,9 @@ func (d *Decoder) fastTaskEnd(line cursor) bool {
 		return false
 	}
 	e, info := d.resetTask(), d.captures[endCaptures:]
-	e.TaskStart, e.Reason = d.capturedStart(endCaptures), "Success"
+	e.TaskStart, e.Reason = d.capturedStart(line, endCaptures), "Success"
 	e.TaskID, e.Index, e.FinishedAt = info[capturedTaskID], info[capturedIndex], toTime(info[capturedFinish])
-	e.ExecutorID = d.texts.get(d.captures.Text(endCaptures+capturedExecutor, line))
+	e.Attempt = int(info[capturedAttempt])
 	e.Host = d.texts.get(d.captures.Text(endCaptures+capturedHost, line))
 
 	if !c.has("]") {

@@ -18,6 +18,8 @@ func (d *Decoder) queryStart() *QueryStart {
 			e.At = d.time()
 		case "modifiedConfigs":
 			e.ModifiedConfigs = SortProperties(d.propertyList(0))
+		case "physicalPlanDescription":
+			e.PlanText = d.scan.Raw()
 		case "sparkPlanInfo":
 			e.Plan = d.rawPlan()
 		}
@@ -31,6 +33,8 @@ func (d *Decoder) planUpdate() *PlanUpdate {
 		switch string(key) {
 		case "executionId":
 			e.QueryID = d.scan.Int()
+		case "physicalPlanDescription":
+			e.PlanText = d.scan.Raw()
 		case "sparkPlanInfo":
 			e.Plan = d.rawPlan()
 		case "sqlPlanMetrics":

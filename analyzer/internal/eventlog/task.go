@@ -3,6 +3,7 @@ package eventlog
 import (
 	"bytes"
 
+	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/analyzer/internal/jsonscan"
 )
 
@@ -16,6 +17,7 @@ func (d *Decoder) resetTask() *TaskEnd {
 // task is the general decoder of TaskStart and TaskEnd.
 func (d *Decoder) task() {
 	e := d.resetTask()
+	record := app.TaskRecord{Partition: -1}
 	for key := range d.scan.Fields {
 		switch string(key) {
 		case "Stage ID":
@@ -23,16 +25,26 @@ func (d *Decoder) task() {
 		case "Stage Attempt ID":
 			e.StageAttempt = d.int()
 		case "Task End Reason":
+			start := d.scan.Pos()
 			d.taskEndReason(e)
+			if d.TaskRecords && e.Reason != "Success" {
+				record.Error = d.errorText(e, d.scan.Since(start))
+			}
 		case "Task Info":
-			d.taskInfo(e)
+			d.taskInfo(e, &record)
 		case "Task Executor Metrics":
 			e.Memory = d.memory()
 		case "Task Metrics":
 			var values numbers
 			d.taskMetrics.learn(&d.scan, taskMetricFields, &values)
 			values.toTask(e)
+			record.Measured = values.present != 0
 		}
+	}
+	if d.TaskRecords {
+		record.ID, record.Index, record.Attempt, record.Speculative = e.TaskID, e.Index, e.Attempt, e.Speculative
+		record.ExecutorID, record.Host, record.LaunchedAt = e.ExecutorID, e.Host, e.LaunchedAt
+		e.Record = new(record)
 	}
 }
 
@@ -64,13 +76,21 @@ func (d *Decoder) taskEndReason(e *TaskEnd) {
 	e.Message += rootCause
 }
 
-func (d *Decoder) taskInfo(e *TaskEnd) {
+func (d *Decoder) taskInfo(e *TaskEnd, record *app.TaskRecord) {
 	for key := range d.scan.Fields {
 		switch string(key) {
 		case "Task ID":
 			e.TaskID = d.scan.Int()
 		case "Index":
 			e.Index = d.scan.Int()
+		case "Attempt":
+			e.Attempt = d.int()
+		case "Partition ID":
+			record.Partition = d.scan.Int()
+		case "Locality":
+			record.Locality = d.text()
+		case "Getting Result Time":
+			record.FetchedAt = d.time()
 		case "Launch Time":
 			e.LaunchedAt = d.time()
 		case "Finish Time":

@@ -15,6 +15,7 @@ type query struct {
 	lineage                digest // its logical operators
 	planned, writes        bool
 	table                  string       // written, else first read; "" if none is named
+	tables                 []string     // all that are named
 	work                   map[int]work // by stage id
 }
 
@@ -49,6 +50,7 @@ func describeQueries(a *app.Application) []query {
 		}
 		q.planned, q.initialPlan, q.finalPlan = true, initial.nodes[0].shape, final.nodes[0].shape
 		q.key, q.table = initial.data()
+		q.tables = initial.tables()
 		q.work = final.workOf(stagesOf[logged.ID])
 		q.lineage = initial.nodes[0].lineage
 		q.writes = slices.ContainsFunc(initial.nodes, func(n node) bool { return n.role == write })
@@ -74,6 +76,38 @@ func (t tree) data() (_ digest, table string) {
 		}
 	}
 	return data.sum().with(0), cmp.Or(table, t.nodes[0].source)
+}
+
+func (t tree) tables() (names []string) {
+	for i := range t.nodes {
+		if name := t.nodes[i].table; name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// maxTables bounds the list for an application that reads a new folder in every query.
+const maxTables = 200
+
+// tablesOf lists the first tables that an application names, sorted.
+func tablesOf(queries []query, hudi *app.Hudi) (names []string) {
+	add := func(name string) {
+		if i, known := slices.BinarySearch(names, name); !known && name != "" && len(names) < maxTables {
+			names = slices.Insert(names, i, name)
+		}
+	}
+	if hudi != nil {
+		for _, table := range hudi.Tables {
+			add(table.Name)
+		}
+	}
+	for i := range queries {
+		for _, name := range queries[i].tables {
+			add(name)
+		}
+	}
+	return names
 }
 
 // workOf finds the fragment that each stage ran.

@@ -19,6 +19,17 @@ func (r *Replayer) executor(id string) *app.Executor {
 func (r *Replayer) executorAdded(e *eventlog.ExecutorAdded) {
 	if executor := r.executor(e.ID); !executor.AddedAt.Known() {
 		executor.AddedAt, executor.Host, executor.Cores, executor.ResourceProfileID = r.seen(e.At), e.Host, e.Cores, e.ResourceProfileID
+		executor.LogURLs = e.LogURLs
+	}
+}
+
+// blockManagerAdded keeps the first registration. One that has missed a heartbeat registers again.
+func (r *Replayer) blockManagerAdded(e *eventlog.BlockManagerAdded) {
+	r.seen(e.AddedAt)
+	if _, known := r.blockManagers[e.ExecutorID]; !known {
+		r.blockManagers[e.ExecutorID] = len(r.App.BlockManagers)
+		r.App.BlockManagers = append(r.App.BlockManagers, e.BlockManager)
+		r.Weight += itemWeight
 	}
 }
 

@@ -34,6 +34,7 @@ func (r *Replayer) Finish() *app.Application {
 	for i := range a.Stages {
 		if s := &a.Stages[i]; s.MissingTasks() > 0 { // percentiles of some of the tasks would mislead
 			s.TaskTimeMillis, s.ReadBytes, s.ReadRecords, s.Slowest = app.Spread{}, app.Spread{}, app.Spread{}, app.Task{}
+			s.RunnersUp, s.TimeSketch = nil, nil
 		}
 	}
 	addUsage(a, r.taskCPUs)

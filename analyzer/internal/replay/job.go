@@ -18,7 +18,7 @@ func (r *Replayer) jobStart(e *eventlog.JobStart) {
 
 	for i := range e.Stages {
 		info := &e.Stages[i]
-		stage := &r.App.Stages[r.stageIndex(stageKey{info.ID, info.Attempt})]
+		stage := &r.App.Stages[r.stageIndex(app.StageRef{ID: info.ID, Attempt: info.Attempt})]
 		stage.JobIDs = append(stage.JobIDs, e.ID)
 		if stage.Ran() {
 			continue

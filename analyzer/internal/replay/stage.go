@@ -19,6 +19,8 @@ type OpenStage struct {
 
 	Succeeded map[int64]uint64 // a bit for each task index, in words
 	Totals    Totals
+	Work      map[string]*app.ExecutorWork // by executor id
+	Starts    map[string]int64             // of tasks, by executor id
 	// Provisional holds, by task index, the updates of unsuccessful tasks. As in
 	// Spark's SQL tab, they count unless a later try overwrites them.
 	Provisional map[int64][]eventlog.Update
@@ -26,7 +28,7 @@ type OpenStage struct {
 
 // recentStage spares consecutive tasks of one stage the map look-ups.
 type recentStage struct {
-	key   stageKey
+	key   app.StageRef
 	index int
 	open  *OpenStage
 }
@@ -35,7 +37,7 @@ type recentStage struct {
 // where append would copy it again for every quarter.
 const maxDoubledStages = 8192
 
-func (r *Replayer) stageIndex(key stageKey) int {
+func (r *Replayer) stageIndex(key app.StageRef) int {
 	i, known := r.stages[key]
 	if !known {
 		i = len(r.App.Stages)
@@ -43,7 +45,7 @@ func (r *Replayer) stageIndex(key stageKey) int {
 		if i == room && i < maxDoubledStages {
 			r.App.Stages = slices.Grow(r.App.Stages, i+1)
 		}
-		r.App.Stages = append(r.App.Stages, app.Stage{ID: key.id, Attempt: key.attempt, Status: app.StagePending})
+		r.App.Stages = append(r.App.Stages, app.Stage{ID: key.ID, Attempt: key.Attempt, Status: app.StagePending})
 		r.indexStage(i)
 		r.Weight += stageExtraWeight + int64(cap(r.App.Stages)-room)*stageWeight
 	}
@@ -52,7 +54,7 @@ func (r *Replayer) stageIndex(key stageKey) int {
 
 func (r *Replayer) indexStage(i int) {
 	stage := &r.App.Stages[i]
-	r.stages[stageKey{stage.ID, stage.Attempt}] = i
+	r.stages[stage.Ref()] = i
 	if stage.Attempt > r.lastAttempt[stage.ID] {
 		r.lastAttempt[stage.ID] = min(stage.Attempt, maxAttempt)
 	}
@@ -65,7 +67,7 @@ const maxAttempt = 1000
 func (r *Replayer) attempts(id int) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for attempt := r.lastAttempt[id]; attempt >= 0; attempt-- {
-			if i, known := r.stages[stageKey{id, attempt}]; known && !yield(i) {
+			if i, known := r.stages[app.StageRef{ID: id, Attempt: attempt}]; known && !yield(i) {
 				return
 			}
 		}
@@ -80,11 +82,11 @@ func (r *Replayer) describe(stage *app.Stage, info *eventlog.StageInfo) {
 }
 
 func (r *Replayer) stageSubmitted(e *eventlog.StageSubmitted) {
-	i := r.stageIndex(stageKey{e.ID, e.Attempt})
+	i := r.stageIndex(app.StageRef{ID: e.ID, Attempt: e.Attempt})
 	stage := &r.App.Stages[i]
 	if r.Overlap && stage.Ran() {
 		if r.OpenStages[i] != nil {
-			stage.Tasks.Started = 0 // their starts are about to be counted again
+			stage.Tasks.Started, r.OpenStages[i].Starts = 0, nil // their starts are about to be counted again
 		}
 		return
 	}
@@ -119,7 +121,7 @@ func (r *Replayer) activate(i int) {
 }
 
 func (r *Replayer) stageCompleted(e *eventlog.StageCompleted) {
-	i := r.stageIndex(stageKey{e.ID, e.Attempt})
+	i := r.stageIndex(app.StageRef{ID: e.ID, Attempt: e.Attempt})
 	stage := &r.App.Stages[i]
 	if e.SubmittedAt.Known() && !stage.Ran() {
 		r.orphan(0) // the end repeats all that the start said
@@ -155,7 +157,9 @@ func (r *Replayer) closeStage(i int) {
 	}
 	stage := &r.App.Stages[i]
 	stage.TaskTimeMillis, stage.ReadBytes, stage.ReadRecords = spreadOf(open.Times), spreadOf(open.ReadBytes), spreadOf(open.ReadRecords)
-	stage.AttemptTimeMillis = stage.TaskTimeMillis
+	stage.AttemptTimeMillis, stage.TimeSketch = stage.TaskTimeMillis, app.SketchOf(open.Times)
+	r.keepBusiest(stage, open)
+	r.countUnended(open)
 	if len(open.OtherTimes) > 0 {
 		stage.AttemptTimeMillis = spreadOf(append(open.Times, open.OtherTimes...))
 	}

@@ -36,19 +36,18 @@ type State struct {
 
 // Approximate sizes in memory, for State.Weight.
 const (
-	stageWeight      = 1100
+	stageWeight      = 1300
 	stageExtraWeight = 600 // its lists, and its entries in indexes
 	openStageWeight  = 1000
 	rddWeight        = 110
 	recordWeight     = 300 // a job, executor, failure, batch, query or plan node
 	metricWeight     = 80
 	taskWeight       = 64
+	itemWeight       = 150 // an outstanding task, or an executor's work in a stage
 )
 
-type stageKey struct{ id, attempt int }
-
 type failureKey struct {
-	stage           stageKey
+	stage           app.StageRef
 	host, signature string
 }
 
@@ -64,12 +63,13 @@ type Replayer struct {
 	decoder *eventlog.Decoder
 
 	// Indexes into the lists of App.
-	stages       map[stageKey]int
-	lastAttempt  map[int]int
-	jobs         map[int]int
-	queries      map[int64]int
-	executors    map[string]int
-	taskFailures map[failureKey]int
+	stages        map[app.StageRef]int
+	lastAttempt   map[int]int
+	jobs          map[int]int
+	queries       map[int64]int
+	executors     map[string]int
+	blockManagers map[string]int
+	taskFailures  map[failureKey]int
 
 	recent recentStage
 	labels struct { // the last properties seen, and what they gave
@@ -83,8 +83,8 @@ type Replayer struct {
 func New(state State, decoder *eventlog.Decoder) *Replayer {
 	r := &Replayer{
 		State: state, decoder: decoder,
-		stages: map[stageKey]int{}, lastAttempt: map[int]int{}, jobs: map[int]int{}, queries: map[int64]int{},
-		executors: map[string]int{}, taskFailures: map[failureKey]int{},
+		stages: map[app.StageRef]int{}, lastAttempt: map[int]int{}, jobs: map[int]int{}, queries: map[int64]int{},
+		executors: map[string]int{}, blockManagers: map[string]int{}, taskFailures: map[failureKey]int{},
 	}
 	allocate(&r.OpenStages)
 	allocate(&r.OpenQueries)
@@ -93,6 +93,10 @@ func New(state State, decoder *eventlog.Decoder) *Replayer {
 	allocate(&r.NonNumeric)
 
 	a := &r.App
+	a.Reading.Itemized = a.Reading.Itemized || state.Recognised == 0
+	for i := range a.BlockManagers {
+		r.blockManagers[a.BlockManagers[i].ExecutorID] = i
+	}
 	for i := range a.Stages {
 		r.indexStage(i)
 	}
@@ -153,6 +157,8 @@ func (r *Replayer) apply(event eventlog.Event) {
 		r.queryEnd(e)
 	case *eventlog.ExecutorAdded:
 		r.executorAdded(e)
+	case *eventlog.BlockManagerAdded:
+		r.blockManagerAdded(e)
 	case *eventlog.ExecutorRemoved:
 		r.executorRemoved(e)
 	case *eventlog.ExecutorMemory:

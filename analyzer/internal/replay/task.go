@@ -10,7 +10,7 @@ import (
 
 // stageOfTask returns a task's stage, with a nil OpenStage if that has closed.
 func (r *Replayer) stageOfTask(e *eventlog.TaskStart) (int, *OpenStage) {
-	key := stageKey{e.StageID, e.StageAttempt}
+	key := app.StageRef{ID: e.StageID, Attempt: e.StageAttempt}
 	if r.recent.open != nil && r.recent.key == key {
 		return r.recent.index, r.recent.open
 	}
@@ -24,8 +24,18 @@ func (r *Replayer) stageOfTask(e *eventlog.TaskStart) (int, *OpenStage) {
 
 func (r *Replayer) taskStart(e *eventlog.TaskStart) {
 	r.seen(e.LaunchedAt)
-	if i, open := r.stageOfTask(e); open != nil || !r.Overlap {
-		r.App.Stages[i].Tasks.Started++
+	i, open := r.stageOfTask(e)
+	if open == nil && r.Overlap {
+		return
+	}
+	stage := &r.App.Stages[i]
+	stage.Tasks.Started++
+	if !stage.FirstLaunchAt.Known() || (e.LaunchedAt.Known() && e.LaunchedAt < stage.FirstLaunchAt) {
+		stage.FirstLaunchAt = e.LaunchedAt
+	}
+	if open != nil {
+		allocate(&open.Starts)
+		open.Starts[e.ExecutorID]++
 	}
 }
 
@@ -55,17 +65,19 @@ func (r *Replayer) taskEnd(e *eventlog.TaskEnd) {
 		r.App.Usage.ImpossibleTasks++
 	}
 	r.App.Usage.Unlogged |= e.Unlogged
-	succeeded := e.Reason == "Success"
-	switch {
-	case succeeded:
+	status := statusOf(e)
+	succeeded := status == app.TaskSucceeded
+	switch status {
+	case app.TaskSucceeded:
 		stage.Tasks.Complete++
-	case e.Reason == "TaskKilled" || e.Reason == "TaskCommitDenied":
+	case app.TaskKilled:
 		stage.Tasks.Killed++
 		m.KilledTimeMillis = elapsed.V
 	default:
 		stage.Tasks.Failed++
 		executor.FailedTasks++
 		m.FailedTimeMillis = elapsed.V
+		r.keepFailed(stage, e)
 		if e.Reason == "ExecutorLostFailure" {
 			executor.LostTasks++
 		}
@@ -78,6 +90,8 @@ func (r *Replayer) taskEnd(e *eventlog.TaskEnd) {
 		r.taskFailed(stage, e)
 	}
 	stage.Metrics.Add(m)
+	stage.SummedPeakMemoryBytes += m.PeakExecutionMemoryBytes.V
+	executor.Work.Add(status, m)
 	executor.Tasks++
 	executor.TaskTimeMillis += elapsed.V
 	sample(executor, e.Memory)
@@ -94,12 +108,23 @@ func (r *Replayer) taskEnd(e *eventlog.TaskEnd) {
 	}
 	open.TaskIDs = append(open.TaskIDs, e.TaskID)
 	r.Weight += int64(cap(open.TaskIDs)-room) * taskWeight
+	r.workIn(open, executor).Add(status, m)
 	if succeeded {
 		open.succeeded(stage, e, elapsed)
 	} else {
 		open.unsuccessful(e, elapsed)
 	}
 	r.closeIfIdle(i)
+}
+
+func statusOf(e *eventlog.TaskEnd) app.TaskStatus {
+	switch e.Reason {
+	case "Success":
+		return app.TaskSucceeded
+	case "TaskKilled", "TaskCommitDenied":
+		return app.TaskKilled
+	}
+	return app.TaskFailed
 }
 
 const (
@@ -139,12 +164,7 @@ func (o *OpenStage) succeeded(stage *app.Stage, e *eventlog.TaskEnd, elapsed app
 	readBytes, readRecords := m.InputBytes+m.ShuffleReadBytes(), m.InputRecords+m.ShuffleReadRecords
 	o.ReadBytes, o.ReadRecords = append(o.ReadBytes, readBytes), append(o.ReadRecords, readRecords)
 	if elapsed.Valid {
-		if len(o.Times) == 0 || elapsed.V > stage.Slowest.TimeMillis {
-			stage.Slowest = app.Task{
-				ID: e.TaskID, ExecutorID: e.ExecutorID, Host: e.Host, LaunchedAt: e.LaunchedAt,
-				TimeMillis: elapsed.V, GCMillis: m.GCMillis, ReadBytes: readBytes, ReadRecords: readRecords,
-			}
-		}
+		o.rank(stage, e)
 		o.Times = append(o.Times, elapsed.V)
 	}
 	stage.FirstTaskID = app.Some(min(stage.FirstTaskID.Or(e.TaskID), e.TaskID))
