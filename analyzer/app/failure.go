@@ -1,6 +1,9 @@
 package app
 
-import "regexp"
+import (
+	"regexp"
+	"strings"
+)
 
 // FailureKind says what failed.
 type FailureKind string
@@ -37,3 +40,16 @@ var cancellation = regexp.MustCompile(`^(\S+Exception: )?(\[SPARK_JOB_CANCELLED\
 
 // Cancelled reports whether the work was called off, and did not go wrong.
 func (f *Failure) Cancelled() bool { return cancellation.MatchString(f.Message) }
+
+// Headline is the line of an error's message that says what went wrong: the first, or that after a Python traceback.
+func Headline(message string) string {
+	if _, frames, found := strings.Cut(message, "Traceback (most recent call last):\n"); found {
+		for line := range strings.Lines(frames) {
+			if line[0] != ' ' && line[0] != '\n' {
+				return strings.TrimSpace(line)
+			}
+		}
+	}
+	line, _, _ := strings.Cut(strings.TrimSpace(message), "\n")
+	return line
+}

@@ -1,5 +1,7 @@
 package app
 
+import "slices"
+
 // Query is one SQL execution.
 type Query struct {
 	ID                 int64
@@ -8,6 +10,7 @@ type Query struct {
 	Details            string // the driver's call stack
 	StartedAt, EndedAt Time
 	Error              string
+	ErrorLogged        bool       // its end says whether it failed, as from Spark 3.4
 	ModifiedConfigs    Properties // session settings that differ from the application's
 	JobIDs             []int
 
@@ -88,4 +91,26 @@ type MetricSpread struct {
 	// The task that had the largest, unless the driver did.
 	StageID, StageAttempt int
 	TaskID                Opt[int64]
+}
+
+// QueryStatus is a SQL execution's status, in the History Server's words.
+type QueryStatus string
+
+// The statuses of a SQL execution.
+const (
+	QueryRunning   QueryStatus = "RUNNING"
+	QueryCompleted QueryStatus = "COMPLETED"
+	QueryFailed    QueryStatus = "FAILED"
+)
+
+// QueryStatus says how one of the application's SQL executions ended.
+func (a *Application) QueryStatus(q *Query) QueryStatus {
+	hasFailedJob := slices.ContainsFunc(q.JobIDs, func(id int) bool { return a.Job(id).Status == JobFailed })
+	switch {
+	case !q.EndedAt.Known():
+		return QueryRunning
+	case q.Error != "", hasFailedJob && !q.ErrorLogged:
+		return QueryFailed
+	}
+	return QueryCompleted
 }

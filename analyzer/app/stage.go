@@ -1,6 +1,9 @@
 package app
 
-import "strconv"
+import (
+	"slices"
+	"strconv"
+)
 
 // StageStatus is a stage attempt's status, in the History Server's words.
 type StageStatus string
@@ -87,6 +90,14 @@ func (s *Stage) MissingTasks() int64 {
 		return 0
 	}
 	return max(0, s.NumTasks-s.Tasks.Complete)
+}
+
+// Sum returns one of the sums over its tasks. It is unknown if tasks ran and the log has the end of none.
+func (s *Stage) Sum(value int64) Opt[int64] {
+	if s.MissingTasks() > 0 && s.Tasks.Seen() == 0 {
+		return Opt[int64]{}
+	}
+	return Some(value)
 }
 
 // DurationMillis is completion minus submission.
@@ -208,6 +219,17 @@ func (m *TaskMetrics) Add(other *TaskMetrics) {
 type Spread struct {
 	N                                 int64
 	Min, P25, P50, P75, P95, P99, Max int64
+}
+
+// SpreadOf sorts values and picks their percentiles.
+func SpreadOf(values []int64) Spread {
+	n := len(values)
+	if n == 0 {
+		return Spread{}
+	}
+	slices.Sort(values)
+	rank := func(percent int) int64 { return values[(percent*n+99)/100-1] }
+	return Spread{N: int64(n), Min: values[0], P25: rank(25), P50: rank(50), P75: rank(75), P95: rank(95), P99: rank(99), Max: values[n-1]}
 }
 
 // Skew is the maximum over the median.

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -103,6 +104,28 @@ func (w *Work) Ended() int64 { return w.Succeeded + w.Failed + w.Killed }
 type ExecutorWork struct {
 	ExecutorID, Host string
 	Work
+}
+
+// WorkByExecutor sums those of some tasks that have ended, for each executor. The busiest comes first.
+func WorkByExecutor(tasks []*TaskRecord) (all []ExecutorWork) {
+	places := map[string]int{}
+	for _, t := range tasks {
+		if t.Status == TaskRunning {
+			continue
+		}
+		i, known := places[t.ExecutorID]
+		if !known {
+			i, places[t.ExecutorID], all = len(all), len(all), append(all, ExecutorWork{ExecutorID: t.ExecutorID, Host: t.Host})
+		}
+		all[i].Add(t.Status, &t.Metrics)
+	}
+	slices.SortFunc(all, BusiestFirst)
+	return all
+}
+
+// BusiestFirst orders executors by their task time.
+func BusiestFirst(a, b ExecutorWork) int {
+	return cmp.Or(cmp.Compare(b.TaskTimeMillis, a.TaskTimeMillis), cmp.Compare(a.ExecutorID, b.ExecutorID))
 }
 
 // Sketch stands for some values in bounded room. Up to 21 it holds them all, in

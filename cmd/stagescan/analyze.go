@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -27,16 +30,17 @@ type analyzeCommand struct {
 func newAnalyzeCommand() *cobra.Command {
 	var c analyzeCommand
 	cmd := &cobra.Command{
-		Use:   "analyze {LOG | --from DEST APP_ID}",
+		Use:   "analyze {LOG | --from DEST APP_ID | --from DEST JOB}",
 		Short: "Explain one application as a table, JSON or an HTML page",
 		Long: `Explain one application: where its time went, by stage and by Hudi operation and
 phase, and what is worth fixing.
 
 LOG is a file, a rolling log's directory or a zip, on any store. With --from, the
-run opens from its snapshot in a dataset, even when the log is gone.`,
+run opens from its snapshot in a dataset, even when the log is gone. A job's key or
+name stands for its latest run.`,
 		Example: `  stagescan analyze application_1700000000000_0042.zstd
-  stagescan analyze -e s3://logs/spark/eventlog_v2_app-1 -o JSON -f run.json
-  stagescan analyze --from out application_1700000000000_0042 -o HTML -f run.html`,
+  stagescan analyze -e s3://logs/spark/eventlog_v2_app-1 -f run.json
+  stagescan analyze --from out daily_sales -f run.html`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: c.run,
 	}
@@ -59,7 +63,7 @@ func (c *analyzeCommand) run(cmd *cobra.Command, args []string) error {
 		name = args[0]
 	}
 	if name == "" {
-		return badInput(errors.New("name a log, or with --from an application id"))
+		return badInput(errors.New("name a log, or with --from an application id or a job"))
 	}
 	if c.minStageSeconds < 0 || math.IsNaN(c.minStageSeconds) {
 		return badInput(fmt.Errorf("--min-stage-seconds is %v, but must be zero or more", c.minStageSeconds))
@@ -80,11 +84,11 @@ func (c *analyzeCommand) run(cmd *cobra.Command, args []string) error {
 	if err := opener.AddTimelines(cmd.Context(), analysis, tables); err != nil {
 		return unreadable(err)
 	}
-	return c.output.write(cmd, opener, func(w io.Writer) error { return c.render(w, analysis) })
+	return c.output.write(cmd, opener, func(w io.Writer) error { return c.render(w, c.output.chosen(cmd), analysis) })
 }
 
-func (c *analyzeCommand) render(w io.Writer, analysis *app.Analysis) error {
-	switch c.output.format.chosen {
+func (c *analyzeCommand) render(w io.Writer, format string, analysis *app.Analysis) error {
+	switch format {
 	case "json":
 		return appview.WriteJSON(w, analysis, c.includeTasks)
 	case "html":
@@ -102,7 +106,7 @@ type outputFlags struct {
 
 func (f *outputFlags) register(cmd *cobra.Command, formats ...string) {
 	f.format, f.topN = &choiceValue{formats[0], formats}, 20
-	cmd.Flags().VarP(f.format, "output", "o", "the format, in any case; also --format")
+	cmd.Flags().VarP(f.format, "output", "o", "the format, in any case; unless given, the file's extension implies it; also --format")
 	cmd.Flags().StringVarP(&f.file, "output-file", "f", "", "write to this local `file` instead of standard output")
 	cmd.Flags().VarP(newCountValue(&f.topN, 0, math.MaxInt32), "top-n", "n", "rows in each long section of the table")
 	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
@@ -112,4 +116,13 @@ func (f *outputFlags) register(cmd *cobra.Command, formats ...string) {
 		return pflag.NormalizedName(name)
 	})
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+}
+
+// chosen returns the format that was asked for, else the one that the file's extension implies.
+func (f *outputFlags) chosen(cmd *cobra.Command) string {
+	implied := map[string]string{".json": "json", ".html": "html", ".htm": "html"}[strings.ToLower(filepath.Ext(f.file))]
+	if !cmd.Flags().Changed("output") && slices.Contains(f.format.choices, implied) {
+		return implied
+	}
+	return f.format.chosen
 }

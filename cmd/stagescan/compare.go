@@ -21,7 +21,7 @@ func newCompareCommand() *cobra.Command {
 		Long: `Set two runs side by side: totals, Hudi phases, stages matched by the work that
 they do, changed settings and changed plans. Changes read from A to B.
 
-A and B are logs, or with --from application ids.`,
+A and B are logs, or with --from application ids, or jobs for their latest runs.`,
 		Example: `  stagescan compare monday.zstd tuesday.zstd
   stagescan compare --from out application_1700000000000_0042 application_1700000000000_0107 -o json`,
 		Args: cobra.ExactArgs(2),
@@ -48,7 +48,7 @@ func (c *compareCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	comparison := compare.New(a, b)
 	return c.output.write(cmd, opener, func(w io.Writer) error {
-		if c.output.format.chosen == "json" {
+		if c.output.chosen(cmd) == "json" {
 			return comparison.WriteJSON(w)
 		}
 		return comparison.WriteText(w, c.output.topN)

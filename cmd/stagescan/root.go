@@ -90,6 +90,7 @@ Exit codes: 0 done; 1 could not finish; 2 bad arguments or unreadable input;
 3 the scan finished but some logs failed; 4 the report has an alert named by --fail-on.`,
 		Example: `  stagescan scan s3://logs/spark --out out
   stagescan report out --output-file report.html
+  stagescan serve out
   stagescan analyze application_1700000000000_0042.zstd`,
 		Version:       buildVersion(),
 		SilenceErrors: true,
@@ -98,7 +99,7 @@ Exit codes: 0 done; 1 could not finish; 2 bad arguments or unreadable input;
 	root.AddCommand(
 		newScanCommand(), newCoordinatorCommand(), newWorkerCommand(),
 		newAnalyzeCommand(), newCompareCommand(), newReportCommand(), newQualifyCommand(),
-		newSQLCommand(), newQueryCommand(),
+		newSQLCommand(), newQueryCommand(), newServeCommand(), newMCPCommand(),
 		newStatusCommand(), newRebuildCommand(), newPruneCommand(), newRestoreCommand(),
 	)
 	return root

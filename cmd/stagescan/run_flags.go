@@ -21,7 +21,7 @@ type runFlags struct {
 }
 
 func (f *runFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.from, "from", "", "look application ids up in the dataset at `DEST`, and open their snapshots")
+	cmd.Flags().StringVar(&f.from, "from", "", "look application ids and jobs up in the dataset at `DEST`, and open their snapshots")
 	cmd.Flags().StringVar(&f.config, "config", "", "a YAML or JSON `file` of job rules and thresholds")
 	f.attribution = addChoiceFlag(cmd, "attribution", "how stages are attributed to Hudi phases", "full", "labels")
 }

@@ -11,13 +11,11 @@ import (
 // TrinoIceberg returns a script that registers each table in a catalog of Trino's
 // Iceberg connector, at whichever run is newest when it is run. It may be run again.
 func TrinoIceberg(m *manifest.Manifest, opts TrinoOptions) (Script, error) {
-	switch dataset := m.URL().Display(); {
-	case opts.Location != "":
+	if opts.Location != "" {
 		return nil, errors.New("--location does not work with Iceberg, whose metadata holds the dataset's own URL")
-	case m.Format < manifest.Format:
-		return nil, fmt.Errorf("%s has format 1, and gets Iceberg metadata in its next scan or rebuild", dataset)
-	case m.Location != m.URL().String():
-		return nil, fmt.Errorf("the Iceberg metadata of %s is for %s; name it so, or if it has moved, run stagescan rebuild on it", dataset, m.Location)
+	}
+	if err := iceberg.Usable(m); err != nil {
+		return nil, err
 	}
 	location, err := trinoLocation(m.URL().Join(iceberg.Dir))
 	if err != nil {

@@ -81,7 +81,13 @@ type export struct {
 	at      time.Time
 }
 
-func (e *export) key(name string) string { return Dir + "/" + e.columns.Name + "/metadata/" + name }
+func keyIn(tableName, file string) string { return Dir + "/" + tableName + "/metadata/" + file }
+
+func metadataKey(tableName string, run int) string {
+	return keyIn(tableName, fmt.Sprintf("v%d.metadata.json", run))
+}
+
+func (e *export) key(name string) string { return keyIn(e.columns.Name, name) }
 
 // path returns the absolute URL by which Iceberg refers to a file.
 func (e *export) path(key string) string { return Location(e.URL().Join(key)) }
@@ -107,7 +113,7 @@ func (e *export) write(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return create(ctx, e.Store(), e.key(fmt.Sprintf("v%d.metadata.json", e.Run)), text)
+	return create(ctx, e.Store(), metadataKey(e.columns.Name, e.Run), text)
 }
 
 // writeManifest lists files in one manifest of Iceberg's kind.

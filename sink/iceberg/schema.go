@@ -65,3 +65,8 @@ func schemaOf(columns *columnar.Schema) *schema {
 var scalarTypes = map[columnar.Kind]string{
 	columnar.KindInt: "long", columnar.KindFloat: "double", columnar.KindBool: "boolean", columnar.KindTime: "timestamptz", columnar.KindText: "string",
 }
+
+func (s *schema) addLong(name string) {
+	s.highestID++
+	s.Fields = append(s.Fields, field{ID: s.highestID, Name: name, Type: scalarTypes[columnar.KindInt]})
+}

@@ -32,7 +32,7 @@ func sumsOfApp(a *app.Application) taskSums {
 }
 
 func sumsOfStage(r stageRow) taskSums {
-	return taskSums{&r.v.Metrics, r.a.App.Usage.Unlogged, r.v.MissingTasks() > 0 && r.v.Tasks.Seen() == 0}
+	return taskSums{&r.v.Metrics, r.a.App.Usage.Unlogged, !r.v.Sum(0).Valid}
 }
 
 func sum[R any](of func(R) taskSums, name, doc string, pick func(*app.TaskMetrics) int64) columnar.Column[R] {

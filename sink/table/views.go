@@ -9,6 +9,9 @@ import (
 type View struct {
 	Name, Doc string
 	Query     string // in the SQL that DuckDB and Trino share, with bare table names
+	// It has the columns of the table Base, and then those in Added, which are bigints.
+	Base  string
+	Added []string
 }
 
 // Views lists them all.
@@ -19,12 +22,13 @@ var Views = []View{stagesWrittenView, hudiSpansWrittenView}
 var (
 	stagesWrittenView = View{
 		"stages_written", "`stages`, with what each wrote for Hudi commits: `hudi_files_written`, `hudi_bytes_written` and `hudi_records_written`.",
-		withWrites("stages", "hudi_commit_stages", "app_key", "stage_id", "stage_attempt"),
+		withWrites("stages", "hudi_commit_stages", "app_key", "stage_id", "stage_attempt"), "stages", writtenColumns,
 	}
 	hudiSpansWrittenView = View{
 		"hudi_spans_written", "`hudi_spans`, with what each one's commit wrote, in the same three columns as `stages_written`.",
-		withWrites("hudi_spans", "hudi_commits", "app_key", "span_id"),
+		withWrites("hudi_spans", "hudi_commits", "app_key", "span_id"), "hudi_spans", writtenColumns,
 	}
+	writtenColumns = []string{"hudi_files_written", "hudi_bytes_written", "hudi_records_written"}
 )
 
 // withWrites adds to each row of a table the sums of the rows of writes that share its keys.

@@ -169,9 +169,10 @@ type DriverUpdates struct {
 
 // QueryEnd ends a SQL execution.
 type QueryEnd struct {
-	ID    int64
-	At    app.Time
-	Error string
+	ID          int64
+	At          app.Time
+	Error       string
+	ErrorLogged bool // Error is empty because there was none
 }
 
 // StreamStart starts a run of a Structured Streaming query.

@@ -82,6 +82,7 @@ func (d *Decoder) queryEnd() *QueryEnd {
 		case "time":
 			e.At = d.time()
 		case "errorMessage":
+			e.ErrorLogged = d.scan.Peek() == '"'
 			e.Error = d.text()
 		}
 	}

@@ -155,18 +155,7 @@ func isClassName(text string) bool {
 		(strings.HasSuffix(text, "Exception") || strings.HasSuffix(text, "Error"))
 }
 
-// headline is the line that says what went wrong: the first, or that after a Python traceback.
-func headline(message string) string {
-	if _, frames, found := strings.Cut(message, "Traceback (most recent call last):\n"); found {
-		for line := range strings.Lines(frames) {
-			if line[0] != ' ' && line[0] != '\n' {
-				return cut(strings.TrimSpace(line), maxMessageBytes)
-			}
-		}
-	}
-	line, _, _ := strings.Cut(strings.TrimSpace(message), "\n")
-	return cut(line, maxMessageBytes)
-}
+func headline(message string) string { return clip(app.Headline(message)) }
 
 // maskVariable replaces what differs between occurrences of one error.
 func maskVariable(line string) string {

@@ -78,9 +78,7 @@ func (r *Replayer) keepBusiest(stage *app.Stage, open *OpenStage) {
 	for _, work := range open.Work {
 		all = append(all, *work)
 	}
-	slices.SortFunc(all, func(a, b app.ExecutorWork) int {
-		return cmp.Or(cmp.Compare(b.TaskTimeMillis, a.TaskTimeMillis), strings.Compare(a.ExecutorID, b.ExecutorID))
-	})
+	slices.SortFunc(all, app.BusiestFirst)
 	if stage.ByExecutor, stage.ExecutorCount = all, len(all); len(all) > maxStageExecutors {
 		stage.ByExecutor = slices.Clone(all[:maxStageExecutors])
 	}

@@ -102,7 +102,7 @@ func (r *Replayer) queryEnd(e *eventlog.QueryEnd) {
 		return
 	}
 	query := &r.App.Queries[i]
-	query.EndedAt, query.Error = e.At, clip(e.Error)
+	query.EndedAt, query.Error, query.ErrorLogged = e.At, clip(e.Error), e.ErrorLogged
 	if e.Error != "" {
 		r.addFailure(app.Failure{Kind: app.QueryFailure, FirstAt: e.At, Reason: "QueryFailed", Message: e.Error, QueryID: app.Some(e.ID)})
 	}

@@ -156,12 +156,12 @@ func (r *Replayer) closeStage(i int) {
 		return
 	}
 	stage := &r.App.Stages[i]
-	stage.TaskTimeMillis, stage.ReadBytes, stage.ReadRecords = spreadOf(open.Times), spreadOf(open.ReadBytes), spreadOf(open.ReadRecords)
+	stage.TaskTimeMillis, stage.ReadBytes, stage.ReadRecords = app.SpreadOf(open.Times), app.SpreadOf(open.ReadBytes), app.SpreadOf(open.ReadRecords)
 	stage.AttemptTimeMillis, stage.TimeSketch = stage.TaskTimeMillis, app.SketchOf(open.Times)
 	r.keepBusiest(stage, open)
 	r.countUnended(open)
 	if len(open.OtherTimes) > 0 {
-		stage.AttemptTimeMillis = spreadOf(append(open.Times, open.OtherTimes...))
+		stage.AttemptTimeMillis = app.SpreadOf(append(open.Times, open.OtherTimes...))
 	}
 	if query := r.OpenQueries[stage.QueryID.V]; query != nil && stage.QueryID.Valid {
 		allocate(&query.Closed)
@@ -182,17 +182,6 @@ func (o *OpenStage) totals() []Total {
 		all.add(o.Provisional[index])
 	}
 	return all.List
-}
-
-// spreadOf sorts values and picks nearest-rank percentiles.
-func spreadOf(values []int64) app.Spread {
-	n := len(values)
-	if n == 0 {
-		return app.Spread{}
-	}
-	slices.Sort(values)
-	rank := func(percent int) int64 { return values[(percent*n+99)/100-1] }
-	return app.Spread{N: int64(n), Min: values[0], P25: rank(25), P50: rank(50), P75: rank(75), P95: rank(95), P99: rank(99), Max: values[n-1]}
 }
 
 func sortStages(stages []app.Stage) {

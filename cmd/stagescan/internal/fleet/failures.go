@@ -35,7 +35,12 @@ type Failure struct {
 	// Of the newest application that had it.
 	JobKey  string `json:"job_key"`
 	AppID   string `json:"app_id"`
+	AppKey  string `json:"app_key"`
 	Message string `json:"message"`
+	// Where it struck there first, as far as that is known.
+	StageID    app.Opt[int] `json:"stage_id"`
+	ExecutorID string       `json:"executor_id,omitempty"`
+	Host       string       `json:"host,omitempty"`
 	// AppsByJob counts the applications of each job that had it.
 	AppsByJob map[string]int `json:"-"`
 
@@ -67,7 +72,7 @@ func (b *builder) addFailures(ctx context.Context) error {
 	var cancelled bool
 	err := b.readRuns(ctx, "failures", runs, sink.Into{
 		"signature": &row.Signature, "message": &row.Message, "host": &row.Host, "consequent": &row.Consequent, "cancelled": &cancelled,
-		"occurrences": &row.Count, "first_at": &row.FirstAt, "last_at": &row.LastAt,
+		"stage_id": &row.StageID, "executor_id": &row.ExecutorID, "occurrences": &row.Count, "first_at": &row.FirstAt, "last_at": &row.LastAt,
 	}, func(r *Run) {
 		if row.Consequent {
 			return
@@ -137,6 +142,7 @@ func (f *Failure) add(r *Run, row *app.Failure) {
 	if newer(r, f.newest) {
 		firstLine, _, _ := strings.Cut(row.Message, "\n")
 		f.newest, f.JobKey, f.AppID, f.Message = r, r.jobKey, r.ID, safetext.Cut(firstLine, 400)
+		f.AppKey, f.StageID, f.ExecutorID, f.Host = r.Key, row.StageID, row.ExecutorID, row.Host
 	}
 }
 

@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	day           = 24 * time.Hour
-	defaultWindow = 30 * day
+	day = 24 * time.Hour
+	// DefaultWindow is how far a report reaches back unless it is told.
+	DefaultWindow = 30 * day
 	// newsAge is how long trouble that does not go away is still reported as current.
 	newsAge = 30 * day
 

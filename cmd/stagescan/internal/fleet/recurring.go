@@ -64,6 +64,10 @@ func (job *recurring) splitByArguments() {
 			job.series = append(job.series, byArguments[arguments])
 		}
 		byArguments[arguments].runs = append(byArguments[arguments].runs, r)
+		r.series = arguments
+		for _, attempt := range r.earlier {
+			attempt.series = arguments
+		}
 	}
 }
 

@@ -35,6 +35,9 @@ type Run struct {
 	earlier []*Run // of the last attempt
 	last    *Run   // of the others
 
+	// series is the arguments of the runs that it is compared with.
+	series string
+
 	held []holding
 }
 

@@ -90,7 +90,7 @@ func (b *builder) setWindow(opts Options, newest app.Time) {
 	if !opts.Until.IsZero() {
 		b.until = app.Time(opts.Until.UnixMilli())
 	}
-	b.since = before(b.until, defaultWindow)
+	b.since = before(b.until, DefaultWindow)
 	if !opts.Since.IsZero() {
 		b.since = app.Time(opts.Since.UnixMilli())
 	}

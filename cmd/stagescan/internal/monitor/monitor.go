@@ -53,7 +53,7 @@ func Start(address string, opener *store.Opener, logger *slog.Logger) (*Monitor,
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		if ready := m.ready.Load(); ready == nil || !(*ready)() {
-			http.Error(w, "not connected to the queue, or draining", http.StatusServiceUnavailable)
+			http.Error(w, "starting, draining, or not connected to the queue", http.StatusServiceUnavailable)
 			return
 		}
 		_, _ = fmt.Fprintln(w, "ok")
@@ -82,8 +82,10 @@ func (m *Monitor) SetReady(ready func() bool) {
 	}
 }
 
+const namespace = "stagescan"
+
 func metricOpts(name, help string) prometheus.Opts {
-	return prometheus.Opts{Namespace: "stagescan", Name: name, Help: help}
+	return prometheus.Opts{Namespace: namespace, Name: name, Help: help}
 }
 
 // counters exposes counts that are kept elsewhere, one for each value of a label.

@@ -39,7 +39,8 @@ func NewOpener(dataset *sink.View, options analyzer.Options, notes io.Writer) *O
 // Close drops the opener's connections and temporary files.
 func (o *Opener) Close() { _ = errors.Join(o.reader.Close(), o.opener.Close()) } // nothing was written
 
-// Analyze explains the run that name stands for: a log, or with a dataset an application's id or key.
+// Analyze explains the run that name stands for: a log, or with a dataset an
+// application's id or key, or else a job, for its latest run.
 func (o *Opener) Analyze(ctx context.Context, name string) (*app.Analysis, error) {
 	if o.dataset != nil {
 		analysis, err := o.fromDataset(ctx, name)
@@ -67,11 +68,14 @@ func (o *Opener) fromLog(ctx context.Context, log archive.Log) (analysis *app.An
 
 func (o *Opener) fromDataset(ctx context.Context, id string) (*app.Analysis, error) {
 	rows, err := o.dataset.FindApp(ctx, id)
+	if err == nil && len(rows) == 0 {
+		rows, err = o.latestOfJob(ctx, id)
+	}
 	if err != nil {
 		return nil, err
 	}
 	if len(rows) == 0 {
-		return nil, fmt.Errorf("%s has no application with the id or app_key %q", o.dataset.Manifest().URL().Display(), place.Redact(id))
+		return nil, fmt.Errorf("%s has no application with the id or app_key %q, and no job of that name", o.dataset.Manifest().URL().Display(), place.Redact(id))
 	}
 	row := &rows[0]
 	if len(rows) > 1 {

@@ -1,5 +1,5 @@
-// Package apphtml shows one application as a page that works offline: a
-// timeline of its stages and executors, with its findings.
+// Package apphtml shows one application as pages: the run, and for a server also each of its
+// queries and stages. The run's page works offline too, where it has no links but some plans.
 package apphtml
 
 import (
@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"html/template"
 	"io"
-	"strings"
 
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/report/appview"
@@ -18,85 +17,114 @@ import (
 )
 
 var (
-	//go:embed app.html
-	bodyHTML string
+	//go:embed run.html
+	runHTML string
+	//go:embed query.html
+	queryHTML string
+	//go:embed stage.html
+	stageHTML string
 	//go:embed app.css
 	style string
-	//go:embed app.js
+	//go:embed timeline.js
 	script string
+
+	body = page.Templates(helpers, runHTML, queryHTML, stageHTML)
 )
 
-// These bound the page for a streamer with hundreds of thousands of stages.
-const (
-	maxStages = 5000
-	maxErrors = 20
-)
-
-type view struct {
+// Pages makes the pages of one run.
+type Pages struct {
 	*app.Analysis
-	Timeline          timeline
-	Phases            []appview.Group
-	Caveats, Warnings []string
-	Ran, Shown        int // stages
-	Errors            []appview.Error
-	MoreErrors        int
+	Site *page.Site // nil for a file
 }
 
-// Write writes the page.
+// Write writes the run's page as a file.
 func Write(w io.Writer, analysis *app.Analysis) error {
-	// Parsed here, so that other commands do not pay for it at start-up.
-	body, err := template.New("app").Funcs(helpers).Parse(bodyHTML)
+	p, err := Pages{Analysis: analysis}.Run(nil, analysis.Timelines)
 	if err != nil {
-		return fmt.Errorf("parse template: %w", err)
+		return err
 	}
-	longest := appview.LongestStages(analysis.App)
-	shown := longest[:min(len(longest), maxStages)]
-	v := view{Analysis: analysis, Timeline: newTimeline(analysis, shown), Warnings: appview.Warnings(analysis.App), Ran: len(longest), Shown: len(shown)}
-	all := appview.Errors(analysis.App)
-	v.Errors, v.MoreErrors = all[:min(len(all), maxErrors)], max(len(all)-maxErrors, 0)
-	if analysis.Hudi != nil {
-		v.Phases, v.Caveats = appview.Phases(analysis), appview.Caveats(analysis)
+	return page.Write(w, p)
+}
+
+// Name is what the run is called.
+func (p Pages) Name() string { return cmp.Or(p.App.Name, p.App.ID, "Spark application") }
+
+// Sum is a sum over tasks, which is unknown if the log has none of them.
+func (p Pages) Sum(value int64) app.Opt[int64] { return p.App.Usage.Sum(value) }
+
+// Trail leads from the job down to the run, and on through more links.
+func (p Pages) Trail(more ...page.Link) []page.Link {
+	return append([]page.Link{
+		{Text: safetext.Cut(p.Identity.JobKey, 60), Href: p.Site.Job(p.Identity.JobKey)},
+		{Text: cmp.Or(p.App.ID, "run"), Href: p.Site.Run(p.Key)},
+	}, more...)
+}
+
+func (p Pages) page(name, title string, view any, trail []page.Link) (page.Page, error) {
+	html, err := body(name, view)
+	if p.Site == nil {
+		trail = nil
 	}
-	var html strings.Builder
-	if err := body.Execute(&html, v); err != nil {
-		return fmt.Errorf("render page: %w", err)
+	return page.Page{Title: title, Body: html, Style: template.CSS(style), Script: template.JS(script), Site: p.Site, Trail: trail}, err
+}
+
+func (p Pages) stageLink(ref app.StageRef) page.Link {
+	return page.Link{Text: ref.String(), Href: p.Site.Stage(p.Key, ref)}
+}
+
+func (p Pages) queryLink(id int64) page.Link {
+	link := page.Link{Text: fmt.Sprint(id)}
+	if p.App.Query(id) != nil {
+		link.Href = p.Site.Query(p.Key, id)
 	}
-	return page.Write(w, page.Page{
-		Title: cmp.Or(analysis.App.Name, analysis.App.ID, "Spark application"),
-		Body:  template.HTML(html.String()), Style: template.CSS(style), Script: template.JS(script),
-		Data: map[string]any{"hudi": analysis.Hudi != nil, "stages": stageRows(analysis, shown)},
-	})
+	return link
+}
+
+func labelled(label string, link page.Link) page.Link {
+	link.Text = label + " " + link.Text
+	return link
+}
+
+// finding is a finding with a link to what it concerns.
+type finding struct {
+	*app.Finding
+	Subject page.Link
+}
+
+// Finding is for the template, which has only values.
+func (p Pages) Finding(f app.Finding) finding { //nolint:revive // only the template calls it
+	subject := page.Link{Text: appview.Subject(&f)}
+	if f.StageID.Valid {
+		subject.Href = p.Site.Stage(p.Key, app.StageRef{ID: f.StageID.V, Attempt: f.StageAttempt.V})
+	} else if f.QueryID.Valid {
+		subject.Href = p.queryLink(f.QueryID.V).Href
+	}
+	return finding{&f, subject}
+}
+
+func (p Pages) findings(concerns func(*app.Finding) bool) (list []finding) {
+	for i := range p.Findings {
+		if concerns(&p.Findings[i]) {
+			list = append(list, p.Finding(p.Findings[i]))
+		}
+	}
+	return list
+}
+
+func optional[T any](format func(T) string) func(app.Opt[T]) string {
+	return func(value app.Opt[T]) string { return appview.Show(value, format) }
 }
 
 var helpers = template.FuncMap{
-	"millis": humanize.Millis, "coreMillis": humanize.CoreMillis, "bytes": humanize.Bytes,
-	"count": humanize.Count[int64], "plural": humanize.Plural[int], "plural64": humanize.Plural[int64],
-	"moment": appview.Moment, "cut": safetext.Cut,
-	"subject":       func(f app.Finding) string { return appview.Subject(&f) },
-	"optMillis":     func(v app.Opt[int64]) string { return appview.Show(v, humanize.Millis) },
-	"optCores":      func(v app.Opt[int64]) string { return appview.Show(v, humanize.CoreMillis) },
-	"optPercent":    func(v app.Opt[float64]) string { return appview.Show(v, humanize.Percent) },
-	"ownCommits":    func(a *app.Analysis, t app.TableHistory) []app.Commit { return appview.OwnCommits(a, &t) },
-	"commitCells":   func(c app.Commit) []string { return appview.CommitCells(&c) },
-	"commitColumns": appview.CommitColumns,
-	"columnName":    func(column string) string { return strings.TrimPrefix(column, ">") },
-	"ratio":         app.Ratio,
-	"phaseColor":    func(name string) template.CSS { return page.PhaseColor(app.HudiPhase(name)) },
-}
-
-// stageRows are in the order of the columns in app.js.
-func stageRows(analysis *app.Analysis, stages []int) [][]any {
-	rows := make([][]any, len(stages))
-	for n, i := range stages {
-		s := &analysis.App.Stages[i]
-		m, times := &s.Metrics, s.TaskTimeMillis
-		rows[n] = []any{
-			stageName(s), []string{analysis.Identity.Stages[i].Label, safetext.Cut(s.Description, 120)}, appview.Attribution(analysis, i).Phase, s.Status,
-			appview.Running(analysis.App, s).Millis(), s.Tasks.Seen(), m.TaskTimeMillis, times.Skew(),
-			m.InputBytes + m.ShuffleReadBytes(), m.ShuffleWriteBytes, m.DiskSpilledBytes,
+	"millis": humanize.Millis, "coreMillis": humanize.CoreMillis, "count": humanize.Count[int64],
+	"plural": humanize.Plural[int], "plural64": humanize.Plural[int64], "moment": appview.Moment, "cut": safetext.Cut,
+	"optMillis": optional(humanize.Millis), "optCores": optional(humanize.CoreMillis), "optBytes": optional(humanize.Bytes),
+	"optCount": optional(humanize.Count[int64]), "optPercent": optional(humanize.Percent), "optTimes": optional(humanize.Times),
+	"tone": page.OutcomeTone,
+	"part": func(shown, all int) string {
+		if shown == all {
+			return ""
 		}
-	}
-	return rows
+		return fmt.Sprintf("The %s that took longest, of %s.", humanize.Count(shown), humanize.Count(all))
+	},
 }
-
-func stageName(s *app.Stage) string { return fmt.Sprintf("%d.%d", s.ID, s.Attempt) }

@@ -16,13 +16,24 @@ import (
 
 // timeline is laid out here, in percent of the run, so that it needs no script and fits any width.
 type timeline struct {
-	Ticks  []tick
+	Scales []scale
 	Tracks []track
 	Legend []swatch
 	// Activity is a gradient of the colour that was at work at each moment.
 	Activity template.CSS
 	// MoreExecutors and MoreSpans count those left out.
 	MoreExecutors, MoreSpans int
+}
+
+// HasFailures reports whether any bar is marked.
+func (t timeline) HasFailures() bool {
+	return slices.ContainsFunc(t.Tracks, func(tr track) bool { return slices.ContainsFunc(tr.Bars, func(b bar) bool { return b.Failed }) })
+}
+
+// scale is the ticks for one zoom.
+type scale struct {
+	Zoom  int
+	Ticks []tick
 }
 
 type tick struct {
@@ -47,6 +58,7 @@ type bar struct {
 	Lane        int
 	Color       template.CSS
 	Text, Title string
+	Href        string
 	Failed      bool
 
 	span app.Span
@@ -63,27 +75,32 @@ const (
 	maxLanes     = 40
 	maxExecutors = 200
 	maxSpans     = 2000
-	neutral      = template.CSS("var(--neutral)")
+	// ticksPerWidth is as many labels as fit a phone.
+	ticksPerWidth = 6
+	neutral       = template.CSS("var(--neutral)")
 )
 
-func newTimeline(analysis *app.Analysis, stages []int) timeline {
-	a := analysis.App
+func (p Pages) timeline(stages []int) timeline {
+	analysis, a := p.Analysis, p.App
 	life := a.Lifetime()
 	life.Start = min(life.Start, cmp.Or(a.FirstEventAt, life.Start)) // executors can register before the start event
 	if life.Millis().V == 0 {
 		return timeline{}
 	}
-	t := timeline{Ticks: ticks(life), MoreExecutors: max(len(a.Executors)-maxExecutors, 0)}
+	t := timeline{MoreExecutors: max(len(a.Executors)-maxExecutors, 0)}
+	for _, zoom := range []int{1, 4, 16, 64} { // app.css has a rule for each
+		t.Scales = append(t.Scales, scale{zoom, ticks(life, ticksPerWidth*int64(zoom))})
+	}
 	colorOf := t.palette(analysis)
 
 	var stageBars []bar
 	for _, i := range stages {
 		s := &a.Stages[i]
-		span := appview.Running(a, s)
+		span, status, label := appview.Running(a, s), statusCell(s.Status, s.FailureReason), analysis.Identity.Stages[i].Label
+		title := fmt.Sprintf("Stage %s: %s\n%s, %s, %s", s.Ref(), label, status.Badge, appview.Show(span.Millis(), humanize.Millis), humanize.Plural(s.Tasks.Seen(), "task"))
 		stageBars = append(stageBars, bar{
-			span: span, Color: colorOf(i), Text: analysis.Identity.Stages[i].Label, Failed: s.Status == app.StageFailed,
-			Title: fmt.Sprintf("Stage %s, %s\n%s\n%s, %s", stageName(s), strings.ToLower(string(s.Status)), analysis.Identity.Stages[i].Label,
-				appview.Show(span.Millis(), humanize.Millis), humanize.Plural(s.Tasks.Seen(), "task")),
+			span: span, Color: colorOf(i), Text: label, Failed: status.Badge == "failed",
+			Title: appview.JoinKnown("\n", title, status.Note), Href: p.Site.Stage(p.Key, s.Ref()),
 		})
 	}
 	if h := analysis.Hudi; h != nil {
@@ -127,11 +144,15 @@ func (t *timeline) palette(analysis *app.Analysis) func(stage int) template.CSS 
 	return func(i int) template.CSS { return cmp.Or(assigned[nameOf(i)], neutral) }
 }
 
+func spanName(s *app.HudiSpan) string {
+	return cmp.Or(s.WriteType, strings.ToLower(string(s.Operation))) + " " + s.Table
+}
+
 func spanBars(spans []app.HudiSpan) []bar {
 	bars := make([]bar, len(spans))
 	for i := range spans {
 		s := &spans[i]
-		text := cmp.Or(s.WriteType, strings.ToLower(string(s.Operation))) + " " + s.Table
+		text := spanName(s)
 		bars[i] = bar{
 			span: s.Span, Color: "var(--well)", Text: text, Failed: s.Failed,
 			Title: strings.TrimSpace(text + "\n" + appview.Show(s.Millis(), humanize.Millis) + "\n" + s.Instant),
@@ -205,29 +226,44 @@ func activity(stages []bar) template.CSS {
 	return template.CSS("linear-gradient(" + strings.Join(stops, ", ") + ")")
 }
 
-// ticks marks the time since the start, at a round interval that gives at most six.
-func ticks(life app.Span) []tick {
-	units := []struct {
-		name   string
-		millis int64
-		steps  []int64
-	}{
-		{"ms", 1, []int64{10, 50, 200, 500}}, {"s", 1000, []int64{1, 2, 5, 10, 20, 30}},
-		{"min", 60_000, []int64{1, 2, 5, 10, 20, 30}}, {"h", 3_600_000, []int64{1, 2, 4, 8, 12}},
-		{"d", 86_400_000, []int64{1, 2, 5, 10, 30, life.Millis().V/86_400_000/5 + 1}},
-	}
+const (
+	second = 1000
+	minute = 60 * second
+	hour   = 60 * minute
+	day    = 24 * hour
+)
+
+var tickSteps = []int64{
+	1, 2, 5, 10, 20, 50, 100, 200, 500, second, 2 * second, 5 * second, 10 * second, 20 * second, 30 * second,
+	minute, 2 * minute, 5 * minute, 10 * minute, 20 * minute, 30 * minute, hour, 2 * hour, 4 * hour, 8 * hour, 12 * hour, day, 2 * day, 5 * day, 10 * day, 30 * day,
+}
+
+// ticks marks the time since the start, at a round interval that gives at most so many.
+func ticks(life app.Span, most int64) (marks []tick) {
 	length := life.Millis().V
-	for _, unit := range units {
-		for _, step := range unit.steps {
-			if length/(step*unit.millis) >= 6 {
-				continue
-			}
-			var marks []tick
-			for n := range length/(step*unit.millis) + 1 {
-				marks = append(marks, tick{position(life.Start+app.Time(n*step*unit.millis), life), fmt.Sprintf("%d %s", n*step, unit.name)})
-			}
-			return marks
+	step := (length/day/(most-1) + 1) * day
+	if i := slices.IndexFunc(tickSteps, func(step int64) bool { return length/step < most }); i >= 0 {
+		step = tickSteps[i]
+	}
+	for at := int64(0); at <= length; at += step {
+		marks = append(marks, tick{position(life.Start+app.Time(at), life), offsetText(at)})
+	}
+	return marks
+}
+
+// offsetText writes a round time exactly, such as "1h 30m" or "2.5s".
+func offsetText(millis int64) string {
+	var parts []string
+	for _, unit := range []struct {
+		millis int64
+		name   string
+	}{{day, "d"}, {hour, "h"}, {minute, "m"}} {
+		if millis >= unit.millis {
+			parts, millis = append(parts, fmt.Sprint(millis/unit.millis, unit.name)), millis%unit.millis
 		}
 	}
-	return nil
+	if millis > 0 || len(parts) == 0 {
+		parts = append(parts, fmt.Sprintf("%gs", float64(millis)/second))
+	}
+	return strings.Join(parts, " ")
 }

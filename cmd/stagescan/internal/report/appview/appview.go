@@ -89,40 +89,14 @@ func LongestStages(a *app.Application) []int {
 			order = append(order, i)
 		}
 	}
-	slices.SortStableFunc(order, func(i, j int) int {
-		return cmp.Compare(Running(a, &a.Stages[j]).Millis().V, Running(a, &a.Stages[i]).Millis().V)
-	})
+	sortLongestFirst(a, order)
 	return order
 }
 
-// Error is one distinct error. A task's error comes again as its job's, so it
-// is counted at the level that saw it first.
-type Error struct {
-	Signature string
-	Kind      app.FailureKind
-	Count     int64
-	Message   string // of its first occurrence
-}
-
-// Errors lists an application's errors in order of first occurrence, without the cancellations that they caused.
-func Errors(a *app.Application) (all []Error) {
-	index := map[string]int{}
-	for i := range a.Failures {
-		f := &a.Failures[i]
-		if f.Consequent {
-			continue
-		}
-		signature := cmp.Or(f.Signature, f.Reason)
-		n, seen := index[signature]
-		if !seen {
-			n, index[signature] = len(all), len(all)
-			all = append(all, Error{Signature: signature, Kind: f.Kind, Message: f.Message})
-		}
-		if all[n].Kind == f.Kind {
-			all[n].Count += f.Count
-		}
-	}
-	return all
+func sortLongestFirst(a *app.Application, stages []int) {
+	slices.SortStableFunc(stages, func(i, j int) int {
+		return cmp.Compare(Running(a, &a.Stages[j]).Millis().V, Running(a, &a.Stages[i]).Millis().V)
+	})
 }
 
 // Caveats say how far to trust the attribution.

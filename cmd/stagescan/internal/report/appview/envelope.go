@@ -17,11 +17,14 @@ type envelope struct {
 	Caveats          []string           `json:"caveats" doc:"How far to trust the attribution."`
 	Warnings         []string           `json:"warnings" doc:"What the log lacks."`
 
-	StagescanSchemaVersion int        `json:"stagescanSchemaVersion" doc:"Changes only if a field that stagescan added changes its meaning."`
-	Hudi                   *hudi      `json:"hudi" doc:"Null unless the application used Hudi."`
-	Findings               []finding  `json:"findings" doc:"By recoverable core time."`
-	WithheldChecks         []withheld `json:"withheldChecks" doc:"Checks that could not run."`
-	Timelines              []timeline `json:"timelines" doc:"One for each table given with --hudi-table."`
+	StagescanSchemaVersion int            `json:"stagescanSchemaVersion" doc:"Changes only if a field that stagescan added changes its meaning."`
+	Hudi                   *hudi          `json:"hudi" doc:"Null unless the application used Hudi."`
+	Findings               []finding      `json:"findings" doc:"By recoverable core time."`
+	WithheldChecks         []withheld     `json:"withheldChecks" doc:"Checks that could not run."`
+	Timelines              []timeline     `json:"timelines" doc:"One for each table given with --hudi-table."`
+	Queries                []query        `json:"queries" doc:"SQL executions, by id."`
+	Executors              []executor     `json:"executors" doc:"In order of appearance."`
+	Errors                 []errorSummary `json:"errors" doc:"Distinct errors in order of first occurrence, without cancellations."`
 }
 
 type application struct {

@@ -26,6 +26,9 @@ func WriteJSON(w io.Writer, analysis *app.Analysis, allPercentiles bool) error {
 		Warnings:         append([]string{}, Warnings(analysis.App)...),
 		Hudi:             newHudi(analysis.Hudi),
 		Findings:         each(analysis.Findings, newFinding),
+		Queries:          newQueries(analysis),
+		Executors:        newExecutors(analysis.App),
+		Errors:           each(Errors(analysis.App), newErrorSummary),
 		Timelines:        newTimelines(analysis),
 		WithheldChecks:   each(analysis.Withheld, func(w *app.Withheld) withheld { return withheld{string(w.Kind), w.Reason} }),
 	}

@@ -33,6 +33,8 @@ func WriteTable(w io.Writer, analysis *app.Analysis, opts TableOptions) error {
 	}
 	timelineSections(&out, analysis, opts.TopN)
 	stageSection(&out, analysis, opts)
+	querySection(&out, analysis.App, opts.TopN)
+	executorSection(&out, analysis.App, opts.TopN)
 	errorSection(&out, Errors(analysis.App), opts.TopN)
 	findingSection(&out, analysis)
 	listSection(&out, "How far to trust the attribution", Caveats(analysis))
@@ -56,7 +58,7 @@ func applicationSection(out *grid.Text, analysis *app.Analysis) {
 	if h := analysis.Hudi; h != nil {
 		facts.Row("Hudi", cmp.Or(h.Version, h.VersionRange, "-"))
 		for _, table := range h.Tables {
-			facts.Row("table", joinKnown(", ", table.Name, table.Type, table.IndexType, table.BasePath))
+			facts.Row("table", JoinKnown(", ", table.Name, table.Type, table.IndexType, table.BasePath))
 		}
 	}
 	facts.Row("started", Moment(a.Lifetime().Start))
@@ -79,7 +81,8 @@ func counted(noun string) func(int64) string {
 	return func(n int64) string { return humanize.Plural(n, noun) }
 }
 
-func joinKnown(separator string, parts ...string) string {
+// JoinKnown joins the parts that are not empty.
+func JoinKnown(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
 }
 
@@ -103,16 +106,12 @@ func spanSection(out *grid.Text, spans []app.HudiSpan, limit int) {
 	shown := spans[max(len(spans)-limit, 0):]
 	for i := range shown {
 		s := &shown[i]
-		operation, longest := cmp.Or(s.WriteType, string(s.Operation)), "-"
+		operation := cmp.Or(s.WriteType, string(s.Operation))
 		if s.Failed {
 			operation += " (failed)"
 		}
-		if len(s.PhaseMillis) > 0 {
-			phase := slices.MaxFunc(s.PhaseMillis, func(a, b app.Count) int { return cmp.Compare(a.N, b.N) })
-			longest = phase.Name + " " + humanize.Millis(phase.N)
-		}
 		table.Row(strings.TrimSuffix(Moment(s.Start), " UTC"), cmp.Or(s.Table, "-"), operation, cmp.Or(s.Instant, "-"),
-			Show(s.Millis(), humanize.Millis), humanize.Millis(s.DriverMillis), longest)
+			Show(s.Millis(), humanize.Millis), humanize.Millis(s.DriverMillis), cmp.Or(LongestPhase(s), "-"))
 	}
 	out.Heading(fmt.Sprintf("Hudi writes and services, latest %d of %d", len(shown), len(spans)))
 	out.Table(table)
@@ -160,17 +159,56 @@ func stageNotes(s *app.Stage, h *app.HudiStage, id app.StageIdentity) (notes []s
 	if id.Source == app.StageFromPlan {
 		what = cmp.Or(what, id.Label)
 	}
-	notes = append(notes, joinKnown(": ", what, strings.Join(strings.Fields(cmp.Or(s.Description, s.Name)), " ")))
+	notes = append(notes, JoinKnown(": ", what, strings.Join(strings.Fields(cmp.Or(s.Description, s.Name)), " ")))
 	if !s.CompletedAt.Known() {
 		notes = append(notes, fmt.Sprintf("unfinished: %s of %s done", humanize.Count(s.Tasks.Distinct), humanize.Plural(s.NumTasks, "task")))
 	}
 	if s.FailureReason != "" {
-		notes = append(notes, "failed: "+firstLine(s.FailureReason))
+		notes = append(notes, StatusWord(s.Status, s.FailureReason)+": "+firstLine(s.FailureReason))
 	}
 	for _, reason := range s.TaskFailures {
 		notes = append(notes, fmt.Sprintf("%s: %s", humanize.Plural(reason.N, "task"), reason.Name))
 	}
 	return notes
+}
+
+func querySection(out *grid.Text, a *app.Application, limit int) {
+	all := LongestQueries(a)
+	if len(all) == 0 {
+		return
+	}
+	size := func(bytes int64) string { return Show(a.Usage.Sum(bytes), humanize.Bytes) }
+	table, shown := grid.NewTable("query", "status", ">duration", ">stages", ">task time", ">input", ">shuffle", ">disk spill"), all[:min(limit, len(all))]
+	for i := range shown {
+		q := &shown[i]
+		table.Row(fmt.Sprint(q.ID), StatusWord(q.Status, q.Reason), Show(q.Millis, humanize.Millis), humanize.Count(len(q.Stages)),
+			Show(a.Usage.Sum(q.Metrics.TaskTimeMillis), humanize.Millis), size(q.Metrics.InputBytes), size(q.Metrics.ShuffleWriteBytes), size(q.Metrics.DiskSpilledBytes))
+		for _, note := range []string{strings.Join(strings.Fields(q.Description), " "), Headline(q.Reason)} {
+			if note != "" {
+				table.Note(safetext.Cut(note, noteWidth))
+			}
+		}
+	}
+	out.Heading(fmt.Sprintf("Queries, longest %d of %d", len(shown), len(all)))
+	out.Table(table)
+}
+
+func executorSection(out *grid.Text, a *app.Application, limit int) {
+	all := BusiestExecutors(a)
+	if len(all) == 0 {
+		return
+	}
+	count := func(n int64) string { return Show(a.Usage.Sum(n), humanize.Count) }
+	table, shown := grid.NewTable("executor", "host", ">cores", ">life", ">tasks", ">failed", ">task time", ">peak heap"), all[:min(limit, len(all))]
+	for _, e := range shown {
+		table.Row(e.ID, cmp.Or(e.Host, "-"), Show(e.Cores, humanize.Count), Show(ExecutorLife(a, e).Millis(), humanize.Millis), count(e.Tasks), count(e.FailedTasks),
+			Show(a.Usage.Sum(e.TaskTimeMillis), humanize.Millis), Show(e.PeakHeapBytes, humanize.Bytes))
+		if e.RemovedReason != "" {
+			table.Note(safetext.Cut("removed: "+firstLine(e.RemovedReason), noteWidth))
+		}
+	}
+	out.Heading(fmt.Sprintf("Executors, busiest %d of %d", len(shown), len(all)))
+	out.Table(table)
 }
 
 func errorSection(out *grid.Text, all []Error, limit int) {
@@ -179,7 +217,10 @@ func errorSection(out *grid.Text, all []Error, limit int) {
 	}
 	table, shown := grid.NewTable(">count", "of", "error"), all[:min(limit, len(all))]
 	for _, e := range shown {
-		table.Row(humanize.Count(e.Count), string(e.Kind), safetext.Cut(e.Signature, noteWidth))
+		table.Row(humanize.Count(e.Count), string(e.Kind), safetext.Cut(e.Headline, noteWidth))
+		for _, place := range e.Places {
+			table.Note(place.String())
+		}
 	}
 	out.Heading(fmt.Sprintf("Errors, first %d of %d", len(shown), len(all)))
 	out.Table(table)
@@ -192,7 +233,7 @@ func findingSection(out *grid.Text, analysis *app.Analysis) {
 	}
 	for i := range analysis.Findings {
 		f := &analysis.Findings[i]
-		out.Prose(fmt.Sprintf("%d. ", i+1), fmt.Sprintf("%s (%s)", f.Title, joinKnown(", ", string(f.Kind), Subject(f))))
+		out.Prose(fmt.Sprintf("%d. ", i+1), fmt.Sprintf("%s (%s)", f.Title, JoinKnown(", ", string(f.Kind), Subject(f))))
 		out.Prose("   evidence   ", f.Evidence)
 		out.Prose("   threshold  ", f.Threshold)
 		if f.Setting != "" {

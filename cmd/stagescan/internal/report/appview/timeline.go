@@ -18,8 +18,7 @@ func OwnCommits(analysis *app.Analysis, table *app.TableHistory) []app.Commit {
 	})
 }
 
-// CommitCells describes a commit under [CommitColumns].
-func CommitCells(c *app.Commit) []string {
+func commitCells(c *app.Commit) []string {
 	writes, lookup := c.Writes.V, c.Lookup
 	var stages []string
 	for _, stage := range c.Stages {
@@ -33,8 +32,7 @@ func CommitCells(c *app.Commit) []string {
 	}
 }
 
-// CommitColumns heads the cells of [CommitCells]. Numbers are marked with ">".
-func CommitColumns() []string {
+func commitColumns() []string {
 	return []string{"instant", "operation", "stages", "joined by", ">files", ">written", ">records", ">changed", ">looked up", ">hits", ">shards", ">look-up"}
 }
 
@@ -47,17 +45,17 @@ func timelineSections(out *grid.Text, analysis *app.Analysis, limit int) {
 		if len(commits) == 0 {
 			out.Prose("", fmt.Sprintf("This application made none of the %s of %s.", humanize.Plural(len(history.Commits), "instant"), history.Path))
 		} else {
-			table := grid.NewTable(CommitColumns()...)
+			table := grid.NewTable(commitColumns()...)
 			for j := range shown {
-				table.Row(CommitCells(&shown[j])...)
-				if note := joinKnown("; ", shown[j].JoinNote, shown[j].LookupNote); note != "" {
+				table.Row(commitCells(&shown[j])...)
+				if note := JoinKnown("; ", shown[j].JoinNote, shown[j].LookupNote); note != "" {
 					table.Note(note)
 				}
 			}
 			out.Table(table)
 		}
 		for _, f := range history.Findings {
-			out.Prose("- ", fmt.Sprintf("%s (%s): %s. %s", f.Title, joinKnown(", ", string(f.Kind), f.Setting), f.Evidence, f.Advice))
+			out.Prose("- ", fmt.Sprintf("%s (%s): %s. %s", f.Title, JoinKnown(", ", string(f.Kind), f.Setting), f.Evidence, f.Advice))
 		}
 		for _, problem := range history.Problems() {
 			out.Prose("Damaged: ", problem)

@@ -32,6 +32,9 @@ type StageWork struct {
 	source  app.StageKeySource
 	spans   []app.Span
 	slowest int64
+	// The stage that ran longest, and its time.
+	longestID     int
+	longestMillis int64
 }
 
 func (s *Stage) elapsed() Pair[number] {
@@ -71,6 +74,9 @@ func workByKey(analysis *app.Analysis) map[string]*StageWork {
 		w, m := byKey[id.Key], &s.Metrics
 		w.StageIDs = append(w.StageIDs, s.ID)
 		w.spans = append(w.spans, appview.Running(analysis.App, s))
+		if millis := w.spans[len(w.spans)-1].Millis().V; len(w.spans) == 1 || millis > w.longestMillis {
+			w.longestID, w.longestMillis = s.ID, millis
+		}
 		w.TaskTimeMillis += m.TaskTimeMillis
 		w.Tasks += s.Tasks.Seen()
 		w.FailedTasks += s.Tasks.Failed - s.Tasks.Resubmitted

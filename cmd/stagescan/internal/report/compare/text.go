@@ -96,33 +96,52 @@ func (c *Comparison) stageSection(out *grid.Text, topN int) {
 		if i >= topN {
 			continue
 		}
-		both := func(of func(*StageWork) string) string {
-			p := pairOf(s.Pair, func(w *StageWork) string { return appview.Show(app.Opt[*StageWork]{V: w, Valid: w != nil}, of) })
-			if p.A == p.B {
-				return p.A
-			}
-			return p.A + " → " + p.B
-		}
 		elapsed := change(s.elapsed(), humanize.Millis)
 		if s.A == nil {
 			elapsed[2] = "only in B"
 		} else if s.B == nil {
 			elapsed[2] = "only in A"
 		}
-		table.Row(both(stageIDs), elapsed[0], elapsed[1], elapsed[2],
-			both(func(w *StageWork) string { return humanize.Millis(w.TaskTimeMillis) }),
-			both(func(w *StageWork) string { return humanize.Count(w.Tasks) }),
-			both(func(w *StageWork) string { return humanize.Count(w.ReadRecords) }),
-			both(func(w *StageWork) string { return appview.Show(w.Skew, humanize.Times) }))
-		label := cmp.Or(s.B, s.A).Label
-		if s.A != nil && s.A.Label != label {
-			label = s.A.Label + " → " + label
-		}
-		table.Note(safetext.Cut(label, 2*sideWidth))
+		table.Row(s.both(stageIDs), elapsed[0], elapsed[1], elapsed[2],
+			s.both(func(w *StageWork) string { return humanize.Millis(w.TaskTimeMillis) }),
+			s.both(func(w *StageWork) string { return humanize.Count(w.Tasks) }),
+			s.both(func(w *StageWork) string { return humanize.Count(w.ReadRecords) }),
+			s.both(func(w *StageWork) string { return appview.Show(w.Skew, humanize.Times) }))
+		table.Note(safetext.Cut(s.label(), 2*sideWidth))
 	}
 	out.Heading(fmt.Sprintf("Stages by change in elapsed time: %d matched, %d in one run only", matched, len(c.Stages)-matched))
 	out.Table(table)
 	more(out, len(c.Stages)-topN)
+}
+
+// both writes something of a stage in both runs, once if it is the same.
+func (s *Stage) both(of func(*StageWork) string) string {
+	p := pairOf(s.Pair, func(w *StageWork) string { return appview.Show(app.Opt[*StageWork]{V: w, Valid: w != nil}, of) })
+	if p.A == p.B {
+		return p.A
+	}
+	return p.A + " → " + p.B
+}
+
+func (s *Stage) label() string {
+	label := cmp.Or(s.B, s.A).Label
+	if s.A != nil && s.A.Label != label {
+		return s.A.Label + " → " + label
+	}
+	return label
+}
+
+// markOf says how a line of a plan changed, or is empty if it did not.
+func markOf(line Pair[string]) string {
+	switch {
+	case line.A == "":
+		return "+"
+	case line.B == "":
+		return "-"
+	case strings.TrimSpace(line.A) != strings.TrimSpace(line.B):
+		return "~"
+	}
+	return ""
 }
 
 func stageIDs(w *StageWork) string {
@@ -195,16 +214,7 @@ func (c *Comparison) planSection(out *grid.Text, topN int) {
 		})
 		table := grid.NewTable("", "A, "+titles.A, "B, "+titles.B)
 		for _, line := range p.Lines {
-			mark := ""
-			switch {
-			case line.A == "":
-				mark = "+"
-			case line.B == "":
-				mark = "-"
-			case strings.TrimSpace(line.A) != strings.TrimSpace(line.B):
-				mark = "~"
-			}
-			table.Row(mark, safetext.Cut(line.A, sideWidth), safetext.Cut(line.B, sideWidth))
+			table.Row(markOf(line), safetext.Cut(line.A, sideWidth), safetext.Cut(line.B, sideWidth))
 		}
 		out.Table(table)
 	}

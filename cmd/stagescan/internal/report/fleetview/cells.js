@@ -12,12 +12,22 @@ const ratio = (part, whole) => (part != null && whole > 0 ? part / whole : null)
 const small = (...text) => el("small", null, text);
 const badge = (text, tone = "") => el("span", { class: `badge ${tone}` }, text);
 const breakable = (path) => path.split(/(?<=\/)/).map((part) => [part, el("wbr")]);
-const jobLink = (key) => (jobs.has(key) ? el("a", { href: `#job=${encodeURIComponent(key)}` }, breakable(key)) : key);
+
+// A served page links to other pages, at the addresses that site.go gives. A file has only its jobs' pages.
+/** @param {string} key @returns {string} the job's page, for the same window as this one */
+const jobAddress = (key) => {
+  if (!data.site) return `#job=${encodeURIComponent(key)}`;
+  const window = [...new URLSearchParams(location.search)].filter(([name, value]) => value && ["since", "until"].includes(name));
+  return `${data.site.root}job?${new URLSearchParams([["key", key], ...window])}`;
+};
+const jobLink = (key) => (data.site || jobs.has(key) ? el("a", { href: jobAddress(key) }, breakable(key)) : key);
+/** @param {string} key a run's app_key @param {string} below @param {Node|string} text @returns {Node|string} */
+const runLink = (key, below, text) => (data.site && key ? el("a", { href: `${data.site.root}runs/${encodeURIComponent(key)}${below}` }, text) : text);
 
 // table lists items. A column's value(item) is what it sorts and filters by, and show(item) what it shows.
 const table = (label, items, columns, pageSize = 10) => items.length > 0 && ui.table({
   label,
-  pageSize: matchMedia("(max-width: 640px)").matches ? 5 : pageSize,
+  pageSize,
   columns: columns.filter(Boolean).map((c) => ({ ...c, render: c.show && ((_, row) => c.show(row.at(-1))) })),
   rows: items.map((item) => [...columns.filter(Boolean).map((c) => c.value(item)), item]),
 });
@@ -41,7 +51,7 @@ const sparkline = (trend) => {
   return svg("svg", { class: "spark", viewBox: "0 0 110 34", role: "img", "aria-label": "Trend" },
     svg("polygon", { points: `2,33 ${line} 108,33`, style: "fill:var(--c0);opacity:.12" }),
     svg("polyline", { points: line, style: "fill:none;stroke:var(--c0);stroke-width:1.3" }),
-    points.map(([cx, cy, slow]) => slow && svg("circle", { cx, cy, r: 1.9, style: "fill:var(--bad)" })));
+    points.map(([cx, cy, slow]) => slow && svg("circle", { cx, cy, r: 2.2, style: "fill:var(--mark)" })));
 };
 
 const shareBar = (parts) => el("div", { class: "shares" }, parts.map(({ share, color, name }) =>
@@ -68,7 +78,8 @@ const incidentColumns = [
   moment("When (UTC)", "at"),
   {
     label: "Evidence", className: "wide", value: (i) => `${i.signature ?? ""} ${i.reason} ${i.app_id}`,
-    show: (i) => [i.new_error && [badge("new to this job", "warn"), " "], i.signature ?? i.reason, i.signature && small(i.reason), small(command(i.command))],
+    show: (i) => [i.new_error && [badge("new to this job", "warn"), " "], i.signature ?? i.reason, i.signature && small(i.reason), 
+      small(data.site ? runLink(i.app_key, "", i.app_id) : command(i.command))],
   },
 ];
 
@@ -93,7 +104,9 @@ const errorColumn = {
   value: (f) => `${f.signature} ${f.job_key}${f.new ? " new" : ""}`,
   show: (f) => [f.new && [badge("new", "bad"), " "], (f.cancelled || f.fatal_apps === 0) && [badge(f.cancelled ? "cancelled" : "overcome"), " "],
     f.signature || "No message",
-    small("Last in ", jobLink(f.job_key), `, ${f.app_id}`),
+    small("Last in ", jobLink(f.job_key), ", ", runLink(f.app_key, "", f.app_id),
+      f.stage_id != null && [", ", runLink(f.app_key, `/stages/${f.stage_id}`, `stage ${f.stage_id}`)],
+      f.executor_id ? `, on executor ${f.executor_id}${f.host ? ` at ${f.host}` : ""}` : null),
     f.message && el("details", null, el("summary", null, "Message"), el("p", null, f.message))],
 };
 

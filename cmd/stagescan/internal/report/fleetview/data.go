@@ -25,6 +25,11 @@ type pageData struct {
 	Creep       []creepData      `json:"creep"`
 	Jobs        []jobData        `json:"jobs"`
 
+	Site *page.Site `json:"site"`
+	// JobPage says that the page is only that of the job in the report's filter.
+	JobPage bool   `json:"job_page"`
+	Window  string `json:"window"`
+
 	ListLimit  int                      `json:"list_limit"`
 	CauseNames map[regress.Cause]string `json:"cause_names"`
 	Phases     []phaseData              `json:"phases"`
@@ -32,6 +37,7 @@ type pageData struct {
 
 type regressionData struct {
 	fleet.Regression
+	AppKey   string  `json:"app_key"`
 	Where    string  `json:"where"`
 	SlowRuns int     `json:"slow_runs"`
 	Trend    [][]any `json:"trend"`
@@ -58,21 +64,18 @@ type phaseData struct {
 
 func first[T any](list []T, n int) []T { return list[:min(len(list), n)] }
 
-func newPageData(r *fleet.Report) *pageData {
-	d := &pageData{Report: *r, ListLimit: fleet.ListLimit, CauseNames: causeNames, Regressions: []regressionData{}, Creep: []creepData{}, Jobs: []jobData{}}
+func newPageData(r *fleet.Report, site *page.Site) *pageData {
+	d := &pageData{Report: *r, Site: site, ListLimit: fleet.ListLimit, CauseNames: causeNames, Regressions: []regressionData{}, Creep: []creepData{}, Jobs: []jobData{}}
 	d.SQL, d.Incidents, d.Stopped, d.Unjudged = nil, first(r.Incidents, mostChanges), first(r.Stopped, mostChanges), first(r.Unjudged, mostJobs)
 	for _, phase := range app.HudiPhases() {
 		d.Phases = append(d.Phases, phaseData{string(phase), phaseName(string(phase)), page.PhaseColor(phase)})
 	}
 	d.Phases = append(d.Phases, phaseData{fleet.DriverPhase, phaseName(fleet.DriverPhase), page.Color(8)})
 
-	changed, slow := map[string]bool{}, map[string]bool{}
+	changed := map[string]bool{}
 	for _, regression := range first(r.Regressions, mostChanges) {
 		changed[regression.JobKey] = true
-		for _, run := range regression.Runs {
-			slow[run.AppKey] = slow[run.AppKey] || !run.SpanID.Valid
-		}
-		data := regressionData{regression, where(&regression), slowRuns(&regression), trend(regression.Trend)}
+		data := regressionData{regression, regression.Runs[0].AppKey, where(&regression), slowRuns(&regression), trend(regression.Trend)}
 		data.Runs = nil
 		d.Regressions = append(d.Regressions, data)
 	}
@@ -91,7 +94,7 @@ func newPageData(r *fleet.Report) *pageData {
 			d.Jobs = append(d.Jobs, jobData{Job: job})
 		}
 	}
-	d.addRuns(slow)
+	d.addRuns(r.SlowRuns())
 	return d
 }
 
@@ -117,9 +120,11 @@ func (d *pageData) addRuns(slow map[string]bool) {
 			} else if run.Outcome == app.OutcomeSucceeded {
 				state = ""
 			}
-			job.Runs = append(job.Runs, []any{
-				run.ID, run.StartedAt / 1000, run.WallMillis, run.AllocatedCoreMillis, run.BusyCoreMillis, run.InputBytes, state,
-			})
+			row := []any{run.ID, run.StartedAt / 1000, run.WallMillis, run.AllocatedCoreMillis, run.BusyCoreMillis, run.InputBytes, state}
+			if d.Site != nil {
+				row = append(row, run.Key)
+			}
+			job.Runs = append(job.Runs, row)
 		}
 	}
 }

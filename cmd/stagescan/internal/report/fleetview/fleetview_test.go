@@ -127,7 +127,7 @@ func TestThePageIsBoundedAndKeepsWhatChanged(t *testing.T) {
 	if len(page) > 10e6 || !strings.Contains(page, "The page has 3,001 of 20,000") {
 		t.Errorf("the page has %d bytes; want under 10 MB, and a word on what it left out", len(page))
 	}
-	jobs := newPageData(r).Jobs
+	jobs := newPageData(r, nil).Jobs
 	last, err := json.Marshal(jobs[len(jobs)-1])
 	if err != nil || !bytes.Contains(last, []byte(`"job_key":"regressed"`)) || !bytes.Contains(last, []byte(`"slow"`)) {
 		t.Errorf("the regressed job or its slow run was left out: %s, %v", last, err)

@@ -1,10 +1,15 @@
 
-// A job's page is drawn when the address becomes #job=KEY.
+// A job's page is drawn when the address becomes #job=KEY, or at once if it is served by itself.
 const card = (title, ...content) => content.some(Boolean) && el("section", { class: "card" }, el("h2", null, title), content);
 const tile = (label, value, detail) => {
   const [number, ...unit] = value.split(/\s/);
   return el("div", { class: "tile" }, label, el("b", null, `${number} `, small(unit.join(" "))), detail);
 };
+
+/** @returns {Node} */
+const allJobsLink = () => el("a", { href: `${data.site?.root ?? ""}#jobs` }, "← All jobs");
+/** @returns {Node|undefined} */
+const windowForm = () => document.getElementById("window")?.content.cloneNode(true);
 
 const regressionCard = (r) => {
   const unit = metricUnits[r.metric];
@@ -15,7 +20,9 @@ const regressionCard = (r) => {
     el("p", { class: "muted" },
       `${format(unit, r.value_ms)} against ${format(unit, r.baseline_ms)}, first in ${r.app_id} at ${format("time", r.started_at)} UTC. `,
       `${plural(r.slow_runs, r.hudi_operation ? "commit" : "run")} slow in all. Set against ${r.baseline_runs.map((b) => b.instant ?? b.app_id).join(", ")}.`),
-    el("p", null, command(r.command)),
+    data.site
+      ? el("p", null, runLink(r.app_key, "", "Open that run"), !r.hudi_operation && [" · ", runLink(r.app_key, "/compare", "Compare it with its usual runs")])
+      : el("p", null, command(r.command)),
     el("ul", { class: "evidence" }, r.evidence.length
       ? r.evidence.map((e) => el("li", null, el("b", null, `${data.cause_names[e.cause]}. `), e.text))
       : el("li", null, `${data.cause_names[r.cause]}: no change in ${r.hudi_operation ? "input or skew" : "input, cores, settings or plans"} accounts for it.`)),
@@ -27,14 +34,14 @@ const regressionCard = (r) => {
     table("phases that grew", r.phases, [{ label: "Hudi phase", className: "wide", value: (p) => words(p.hudi_phase) }, ...changeColumns]),
     table("stages that grew", r.stages, [{
       label: "Stage", className: "wide", value: (s) => s.stage_id,
-      show: (s) => [`Stage ${s.stage_id}: ${s.label || s.name} `, s.new && badge("new", "warn"), small(s.description || s.name)],
+      show: (s) => [runLink(r.app_key, `/stages/${s.stage_id}`, `Stage ${s.stage_id}: ${s.label || s.name}`), " ", s.new && badge("new", "warn"), small(s.description || s.name)],
     }, ...changeColumns]));
 };
 
 const jobPage = (job) => {
   const mine = (items) => items.filter((item) => item.job_key === job.job_key);
-  const runs = job.runs.map(([id, seconds, wall, allocated, busy, input, state]) =>
-    ({ id, at: 1000 * seconds, wall, allocated, busy, input, state }));
+  const runs = job.runs.map(([id, seconds, wall, allocated, busy, input, state, key]) =>
+    ({ id, at: 1000 * seconds, wall, allocated, busy, input, state, key }));
   const chart = (title, unit, metric, ...series) => {
     const baseline = mine(data.regressions).find((r) => r.metric === metric && !r.hudi_operation)?.baseline_ms;
     return ui.chart({
@@ -50,12 +57,13 @@ const jobPage = (job) => {
 
   return el("div", null,
     el("header", null,
-      el("a", { href: "#jobs" }, "← All jobs"),
+      allJobsLink(),
       el("h1", null, job.job_key),
       el("p", { class: "muted" }, [
         job.app_name, job.team && `team ${job.team}`, job.user_name && `user ${job.user_name}`, job.queue && `queue ${job.queue}`,
-        job.job_key_source === "ungrouped" ? "nothing ties this run to others" : `grouped by ${job.job_key_source}`,
+        job.job_key_source === "ungrouped" ? "nothing ties this run to others" : `grouped by ${job.job_key_source}`, data.window,
       ].filter(Boolean).join(" · "))),
+    windowForm(),
     mine(data.stopped).map((s) =>
       note(`It usually starts every ${format("millis", s.usual_gap_ms)}, but has been silent for ${format("millis", s.silent_ms)}.`)),
     mine(data.unjudged).map((u) => note(`Not judged. ${u.reason}`)),
@@ -70,7 +78,7 @@ const jobPage = (job) => {
     card("Since yesterday", table("incidents", mine(data.incidents), incidentColumns)),
     card("Trends",
       runs.length < job.apps && el("p", { class: "muted" },
-        `This page has ${runs.length} of ${plural(job.apps, "run")}, slow and failed ones first. A report with --job has room for more.`),
+        `This page has ${runs.length} of ${plural(job.apps, "run")}, slow and failed ones first. ${data.site ? "A shorter window has all." : "A report with --job has room for more."}`),
       el("div", { class: "charts trends" },
         chart("Wall time", "millis", "wall_time", ["Wall time", "wall"]),
         chart("Core time", "coreMillis", "core_time", ["Allocated", "allocated"], ["Busy", "busy"]),
@@ -83,27 +91,44 @@ const jobPage = (job) => {
     card("Failures", table("failures", (job.failures ?? []).map(([i, apps]) => ({ ...data.failures[i], apps })),
       [errorColumn, numeric("Runs of this job", "count", "apps")])),
     card("Runs",
-      el("p", { class: "muted" }, "For the newest run in full: ", command(job.command)),
+      el("p", { class: "muted" }, data.site
+        ? el("a", { href: `${data.site.root}runs?${new URLSearchParams({ job: job.job_key })}` }, "All its runs, of any time")
+        : ["For the newest run in full: ", command(job.command)]),
       table("runs", [...runs].reverse(), [
         {
           label: "Application", className: "prose", value: (r) => `${r.id} ${r.state}`,
-          show: (r) => [`${r.id} `, r.state !== "" && badge(r.state, ["running", "unknown"].includes(r.state) ? "" : "bad")],
+          show: (r) => [runLink(r.key, "", r.id || "no id"), " ", r.state !== "" && badge(r.state, ["running", "unknown"].includes(r.state) ? "" : "bad")],
         },
         { label: "Started (UTC)", unit: "time", className: "tight", value: (r) => r.at },
         numeric("Wall time", "millis", "wall"), numeric("Allocated", "coreMillis", "allocated"),
         numeric("Busy", "coreMillis", "busy"), numeric("Input", "bytes", "input"),
+        data.site && { label: "Against the usual", className: "tight", value: () => null, show: (r) => runLink(r.key, "/compare", "Compare") },
       ])));
 };
 
+/** @param {string} key @returns {Node} */
+const unknownJobPage = (key) => el("div", null,
+  el("header", null, allJobsLink(), el("h1", null, key)),
+  windowForm(),
+  el("p", { class: "note" }, data.site
+    ? "This job has no run in this window."
+    : "This report has no page for a job with that key. It may not have run in the report's window, or be too small for the page's limit."));
+
+const reportTitle = document.title;
 const route = () => {
   const [overview, holder] = ["overview", "job"].map((id) => document.getElementById(id));
-  const job = jobs.get(new URLSearchParams(location.hash.slice(1)).get("job"));
+  const key = data.job_page ? data.job : new URLSearchParams(location.hash.slice(1)).get("job");
+  if (key != null && key === ui.scope) return; // a link within a job's page
   const returning = overview.hidden;
-  holder.replaceChildren(job ? jobPage(job) : "");
-  overview.hidden = Boolean(job);
-  holder.hidden = !job;
-  if (job) scrollTo(0, 0);
+  ui.scope = key ?? "";
+  holder.replaceChildren(key == null ? "" : jobs.has(key) ? jobPage(jobs.get(key)) : unknownJobPage(key));
+  overview.hidden = key != null;
+  holder.hidden = key == null;
+  document.title = key ?? reportTitle;
+  if (!ui.firstVisit) return; // the browser goes back to where the reader was
+  if (key != null) scrollTo(0, 0);
   else if (returning) document.getElementById(location.hash.slice(1))?.scrollIntoView();
 };
-addEventListener("hashchange", route);
+// Unlike hashchange, popstate comes before the browser restores the scroll position.
+addEventListener("popstate", route);
 route();

@@ -21,7 +21,9 @@ const regressions = () => table("regressions", data.regressions, [
   { ...moment("Since", "started_at"), show: (r) => [format("day", r.started_at), small(`${format("time", r.started_at).slice(-5)} UTC`)] },
   {
     label: "Where", className: "name", value: (r) => r.where,
-    show: (r) => [r.where, r.where.startsWith("Stage") && small(`${format("share", r.stages[0].share)} of the increase`)],
+    show: (r) => (r.where.startsWith("Stage")
+      ? [runLink(r.app_key, `/stages/${r.stages[0].stage_id}`, r.where), small(`${format("share", r.stages[0].share)} of the increase`)]
+      : runLink(r.app_key, "", r.where)),
   },
   {
     label: "Why", className: "prose",

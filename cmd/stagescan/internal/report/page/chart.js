@@ -49,7 +49,7 @@
         style: `fill:none;stroke:${s.color};stroke-width:1.6;stroke-linejoin:round`,
       }),
       known.length <= 100 && known.map((i) => dot(i, 2.4, s.color)),
-      (marked ?? []).filter((i) => s.values[i] != null).map((i) => dot(i, 4, "var(--bad)")),
+      (marked ?? []).filter((i) => s.values[i] != null).map((i) => dot(i, 4.5, "var(--mark);stroke:var(--card);stroke-width:1.5")),
     ];
   });
 
@@ -65,9 +65,9 @@
     const margin = barMillis ? 0 : Math.max((times.at(-1) - times[0]) / 50, 1e3);
     const [from, to] = [times[0] - margin, times.at(-1) + barMillis + margin];
 
-    const plot = svg("svg", { role: "img", "aria-label": title });
+    const plot = svg("svg", { role: "img", tabindex: 0, "aria-label": `${title}. The arrow keys read its values.` });
     const cursor = svg("line", { class: "cursor", y1: top, y2: height - bottom, visibility: "hidden" });
-    const tip = el("div", { class: "tip", hidden: true });
+    const tip = el("div", { class: "tip", role: "status", hidden: true });
     let width = 0;
     const x = (t) => left + ((t - from) / (to - from)) * (width - left - right);
     const y = (v) => height - bottom - (v / size / ticks.at(-1)) * (height - top - bottom);
@@ -90,10 +90,11 @@
         cursor));
     }).observe(plot);
 
-    plot.addEventListener("pointermove", (event) => {
-      const pointer = event.clientX - plot.getBoundingClientRect().left;
-      const middle = (i) => x(times[i] + barMillis / 2);
-      const i = [...times.keys()].reduce((a, b) => (Math.abs(middle(b) - pointer) < Math.abs(middle(a) - pointer) ? b : a));
+    const middle = (i) => x(times[i] + barMillis / 2);
+    let current = times.length - 1;
+    /** @param {number} i the point to tell of */
+    const show = (i) => {
+      current = i;
       for (const end of ["x1", "x2"]) cursor.setAttribute(end, middle(i));
       cursor.setAttribute("visibility", "visible");
       tip.replaceChildren(el("div", null,
@@ -103,14 +104,31 @@
           .map((s) => el("div", null, swatch(s.color), `${s.name}: ${ui.format(unit, s.values[i])}`))));
       tip.style.cssText = middle(i) < width / 2 ? "right:0" : `left:${left}px`;
       tip.hidden = false;
-    });
-    plot.addEventListener("pointerleave", () => {
+    };
+    const hide = () => {
       cursor.setAttribute("visibility", "hidden");
       tip.hidden = true;
+    };
+    /** @param {PointerEvent} event */
+    const showNearest = (event) => {
+      const pointer = event.clientX - plot.getBoundingClientRect().left;
+      show([...times.keys()].reduce((a, b) => (Math.abs(middle(b) - pointer) < Math.abs(middle(a) - pointer) ? b : a)));
+    };
+    plot.addEventListener("pointermove", showNearest);
+    plot.addEventListener("pointerdown", showNearest);
+    // A finger leaves as soon as it is lifted, so its tip stays until the chart loses the focus.
+    plot.addEventListener("pointerleave", (event) => event.pointerType === "mouse" && hide());
+    plot.addEventListener("focus", () => show(current));
+    plot.addEventListener("blur", hide);
+    plot.addEventListener("keydown", (event) => {
+      const to = { ArrowLeft: current - 1, ArrowRight: current + 1, Home: 0, End: times.length - 1 }[event.key];
+      if (to == null || event.altKey || event.metaKey) return;
+      event.preventDefault();
+      show(Math.min(Math.max(to, 0), times.length - 1));
     });
 
     const legend = series.length > 1 ? series.map((s) => [s.color, s.name]) : [];
-    if (chart.marked?.length) legend.push(["var(--bad)", chart.markLabel]);
+    if (chart.marked?.length) legend.push(["var(--mark)", chart.markLabel]);
     if (level) legend.push(["var(--neutral)", `${level.name}: ${ui.format(unit, level.value)}`]);
     return el("figure", { class: "chart" },
       el("figcaption", null, title, unitName && el("span", null, ` (${unitName})`)),

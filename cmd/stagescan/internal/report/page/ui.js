@@ -47,6 +47,7 @@ const ui = { data: JSON.parse(document.getElementById("data").textContent) };
     ratio: (v) => `${number(v)}×`,
     day: (v) => new Date(v).toISOString().slice(0, 10),
     time: (v) => new Date(v).toISOString().slice(0, 16).replace("T", "\u00a0"),
+    second: (v) => new Date(v).toISOString().slice(0, 19).replace("T", "\u00a0"),
   };
   ui.format = (unit, value) => (value == null ? "–" : (formats[unit] ?? String)(value));
 }

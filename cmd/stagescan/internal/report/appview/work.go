@@ -1,0 +1,98 @@
+package appview
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/internal/humanize"
+)
+
+// QueryWork is a SQL execution with the sums of its stages.
+type QueryWork struct {
+	*app.Query
+	Status  app.QueryStatus
+	Reason  string         // for a failure: its own, or its first failed job's
+	Millis  app.Opt[int64] // up to the log's end if it never finished
+	Stages  []int          // indexes of the attempts that ran for it, the longest first
+	Tasks   int64
+	Metrics app.TaskMetrics
+}
+
+// WorkOf sums up one of an application's SQL executions.
+func WorkOf(a *app.Application, q *app.Query) QueryWork {
+	w := QueryWork{Query: q, Status: a.QueryStatus(q), Reason: q.Error, Millis: app.Span{Start: q.StartedAt, End: cmp.Or(q.EndedAt, a.Lifetime().End)}.Millis()}
+	var stageIDs []int
+	for _, id := range q.JobIDs {
+		job := a.Job(id)
+		if stageIDs = append(stageIDs, job.StageIDs...); w.Status == app.QueryFailed {
+			w.Reason = cmp.Or(w.Reason, job.FailureReason)
+		}
+	}
+	slices.Sort(stageIDs)
+	for _, id := range slices.Compact(stageIDs) {
+		for i, to := a.Attempts(id); i < to; i++ {
+			if s := &a.Stages[i]; s.Ran() && s.QueryID == app.Some(q.ID) {
+				w.Stages, w.Tasks = append(w.Stages, i), w.Tasks+s.Tasks.Seen()
+				w.Metrics.Add(&s.Metrics)
+			}
+		}
+	}
+	sortLongestFirst(a, w.Stages)
+	return w
+}
+
+// Queries sums up each of an application's SQL executions, by id.
+func Queries(a *app.Application) []QueryWork {
+	return each(a.Queries, func(q *app.Query) QueryWork { return WorkOf(a, q) })
+}
+
+// LongestQueries is [Queries], the longest first.
+func LongestQueries(a *app.Application) []QueryWork {
+	queries := Queries(a)
+	slices.SortStableFunc(queries, func(x, y QueryWork) int { return cmp.Compare(y.Millis.V, x.Millis.V) })
+	return queries
+}
+
+// BusiestExecutors lists executors by task time, the most first.
+func BusiestExecutors(a *app.Application) []*app.Executor {
+	executors := each(a.Executors, func(e *app.Executor) *app.Executor { return e })
+	slices.SortStableFunc(executors, func(x, y *app.Executor) int { return cmp.Compare(y.TaskTimeMillis, x.TaskTimeMillis) })
+	return executors
+}
+
+// ExecutorLife lasts to the application's end for an executor that was never removed.
+func ExecutorLife(a *app.Application, e *app.Executor) app.Span {
+	return app.Span{Start: e.AddedAt, End: cmp.Or(e.RemovedAt, a.Lifetime().End)}
+}
+
+// LongestPhase names the phase that took most of a Hudi span, with its time. It is empty if no stage ran.
+func LongestPhase(s *app.HudiSpan) string {
+	if len(s.PhaseMillis) == 0 {
+		return ""
+	}
+	phase := slices.MaxFunc(s.PhaseMillis, func(a, b app.Count) int { return cmp.Compare(a.N, b.N) })
+	return phase.Name + " " + humanize.Millis(phase.N)
+}
+
+// FindStage returns the index of the stage attempt with a name such as 3.1, or for 3 that stage's longest attempt.
+func FindStage(a *app.Application, name string) (int, bool) {
+	idText, attemptText, hasAttempt := strings.Cut(strings.TrimSpace(name), ".")
+	id, idErr := strconv.Atoi(idText)
+	attempt, attemptErr := strconv.Atoi(attemptText)
+	if idErr != nil || (hasAttempt && attemptErr != nil) {
+		return 0, false
+	}
+	if hasAttempt {
+		return a.StageIndex(app.StageRef{ID: id, Attempt: attempt})
+	}
+	longest, to := a.Attempts(id)
+	for i := longest; i < to; i++ {
+		if Running(a, &a.Stages[i]).Millis().V > Running(a, &a.Stages[longest]).Millis().V {
+			longest = i
+		}
+	}
+	return longest, longest < to
+}

@@ -1,0 +1,170 @@
+package index
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/internal/when"
+)
+
+// Query chooses runs. Each field that is set must match.
+type Query struct {
+	// Text has words, each a part of the run's name, id, job, user, team or tables, in any case.
+	Text string
+	// Table is a part of a table's name, in any case.
+	Table string
+	// User and Team are whole names, in any case.
+	User, Team string
+	JobKey     string
+	Outcome    app.OutcomeKind
+	// A run matches if it was active at some time from Since and before Until.
+	Since, Until time.Time
+}
+
+// Outcomes lists those that a query may ask for.
+var Outcomes = []app.OutcomeKind{app.OutcomeSucceeded, app.OutcomeFailed, app.OutcomeKilled, app.OutcomeRunning, app.OutcomeUnknown}
+
+// ParseOutcome reads an outcome as a user typed it. None is no error.
+func ParseOutcome(text string) (app.OutcomeKind, error) {
+	outcome := app.OutcomeKind(strings.ToLower(strings.TrimSpace(text)))
+	if outcome != "" && !slices.Contains(Outcomes, outcome) {
+		return "", fmt.Errorf("outcome: %q is none of %v", text, Outcomes)
+	}
+	return outcome, nil
+}
+
+// ParseWindow reads two times as a user typed them. Either may be empty.
+func ParseWindow(sinceText, untilText string, now time.Time) (since, until time.Time, err error) {
+	if strings.TrimSpace(sinceText) != "" {
+		if since, err = when.Since(sinceText, now); err != nil {
+			return since, until, fmt.Errorf("since: %w", err)
+		}
+	}
+	if strings.TrimSpace(untilText) != "" {
+		if until, err = when.Until(untilText, now); err != nil {
+			return since, until, fmt.Errorf("until: %w", err)
+		}
+		if !since.Before(until) {
+			return since, until, fmt.Errorf("since %s is not before until %s", sinceText, untilText)
+		}
+	}
+	return since, until, nil
+}
+
+func (e *Entry) texts(t *Traits) [6]string {
+	return [...]string{e.Name, e.ID, t.JobKey, t.User, t.Team, t.tables}
+}
+
+// matcher is a query, made ready for a million runs.
+type matcher struct {
+	Query
+	words        []string
+	grams        []uint32
+	since, until app.Time
+}
+
+func newMatcher(q Query) *matcher {
+	q.Table, q.User, q.Team = strings.ToLower(strings.TrimSpace(q.Table)), strings.TrimSpace(q.User), strings.TrimSpace(q.Team)
+	m := &matcher{Query: q, words: strings.Fields(strings.ToLower(q.Text)), until: 1 << 62}
+	slices.Sort(m.words)
+	m.words = slices.Compact(m.words)
+	for _, text := range append([]string{q.Table, q.User, q.Team, q.JobKey}, m.words...) {
+		gramsOf(strings.ToLower(text), func(hash uint32) { m.grams = append(m.grams, hash) })
+	}
+	if !q.Since.IsZero() {
+		m.since = app.Time(q.Since.UnixMilli())
+	}
+	if !q.Until.IsZero() {
+		m.until = app.Time(q.Until.UnixMilli())
+	}
+	return m
+}
+
+func (m *matcher) matches(e *Entry) bool {
+	if e.LastEventAt < m.since || e.StartedAt >= m.until {
+		return false
+	}
+	t := e.Traits()
+	switch {
+	case m.Outcome != "" && t.Outcome != m.Outcome,
+		m.JobKey != "" && t.JobKey != m.JobKey,
+		m.User != "" && !strings.EqualFold(t.User, m.User),
+		m.Team != "" && !strings.EqualFold(t.Team, m.Team),
+		m.Table != "" && !strings.Contains(strings.ToLower(t.tables), m.Table):
+		return false
+	}
+	texts := e.texts(&t)
+	for _, word := range m.words {
+		if !slices.ContainsFunc(texts[:], func(text string) bool { return strings.Contains(strings.ToLower(text), word) }) {
+			return false
+		}
+	}
+	return true
+}
+
+// Search yields the runs that match, by start, the newest first.
+func (x *Index) Search(q Query) iter.Seq[*Entry] {
+	m := newMatcher(q)
+	return func(yield func(*Entry) bool) {
+		for _, d := range x.days {
+			for b := range d.blocks {
+				block := d.entries[b*blockSize : min((b+1)*blockSize, len(d.entries))]
+				outside := d.lastEventAt < m.since || block[len(block)-1].StartedAt >= m.until
+				if outside || !d.blocks[b].hasAll(m.grams) {
+					continue
+				}
+				for i := range block {
+					if m.matches(&block[i]) && !yield(&block[i]) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// Page returns up to n of the runs that match, after the first offset, and whether more follow.
+func (x *Index) Page(q Query, offset, n int) (page []*Entry, more bool) {
+	for entry := range x.Search(q) {
+		switch {
+		case offset > 0:
+			offset--
+		case len(page) == n:
+			return page, true
+		default:
+			page = append(page, entry)
+		}
+	}
+	return page, false
+}
+
+// LatestOfJob returns the newest run of the job with this key, else of the one
+// whose run has this name or id. It returns nil if there is none.
+func (x *Index) LatestOfJob(name string) *Entry {
+	if name == "" {
+		return nil
+	}
+	for entry := range x.Search(Query{JobKey: name}) {
+		return entry
+	}
+	if runs := x.Find(name); len(runs) > 0 {
+		return x.latestWithKeyOf(runs[0])
+	}
+	for entry := range x.Search(Query{Text: name}) {
+		if entry.Name == name {
+			return x.latestWithKeyOf(entry)
+		}
+	}
+	return nil
+}
+
+func (x *Index) latestWithKeyOf(run *Entry) *Entry {
+	for entry := range x.Search(Query{JobKey: run.Traits().JobKey}) {
+		return entry
+	}
+	return run
+}

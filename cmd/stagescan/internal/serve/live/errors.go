@@ -1,0 +1,43 @@
+package live
+
+import (
+	"errors"
+	"log/slog"
+	"net/http"
+)
+
+// Errors that a caller can act on, besides [NoLogError].
+var (
+	// ErrBusy marks a request that may succeed if it is made again shortly.
+	ErrBusy     = errors.New("the server is busy")
+	ErrUnknown  = errors.New("not in the dataset")
+	ErrTooLarge = errors.New("past the server's --replay-memory")
+)
+
+// NoLogError says why a log cannot give what was asked for. The snapshot is then all there is.
+type NoLogError struct {
+	Reason string
+	// dear is set if it took a replay to find out, so that the answer is worth keeping.
+	dear bool
+}
+
+func (e *NoLogError) Error() string { return e.Reason }
+
+// Explain returns the HTTP status and the words for an error of this package, and sets what
+// header goes with them. An error that the client can do nothing about goes to the logger.
+func Explain(err error, header http.Header, logger *slog.Logger) (status int, text string) {
+	_, noLog := errors.AsType[*NoLogError](err)
+	switch {
+	case errors.Is(err, ErrBusy):
+		header.Set("Retry-After", "2")
+		return http.StatusServiceUnavailable, err.Error()
+	case errors.Is(err, ErrUnknown):
+		return http.StatusNotFound, err.Error()
+	case errors.Is(err, ErrTooLarge):
+		return http.StatusInsufficientStorage, err.Error()
+	case noLog:
+		return http.StatusGone, err.Error()
+	}
+	logger.Error("cannot answer a request", "error", err)
+	return http.StatusInternalServerError, "the dataset cannot be read; the server's own log says why"
+}

@@ -1,0 +1,82 @@
+package live
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/stagescan/stagescan/cmd/stagescan/internal/fleet"
+	"github.com/stagescan/stagescan/cmd/stagescan/internal/serve/index"
+)
+
+const (
+	reportBytes = 256 << 10
+	// jobRuns is how many runs a job's report reaches back for, if the usual window has fewer.
+	jobRuns = 30
+	// clockStep is how long an age such as 7d means the same time, so that reports for it can be shared.
+	clockStep = 10 * time.Minute
+)
+
+// Now is the present, for reading the ages in a request.
+func Now() time.Time { return time.Now().Truncate(clockStep).Add(clockStep) }
+
+// Report returns the report for a window, whose ends may be zero. Its jobs
+// have their Runs only if the filter names a job. Callers must not change it.
+func (s *State) Report(ctx context.Context, since, until time.Time, filter fleet.Filter) (*fleet.Report, error) {
+	d, now := s.dataset, time.Now()
+	opts := fleet.Options{Since: since, Until: until, Filter: filter, Config: s.View.Manifest().Report, Dataset: d.config.Name, Now: now}
+	if d.config.Report != nil {
+		opts.Config = *d.config.Report
+	}
+	today := now.UTC().Format(time.DateOnly) // mutes end by the day
+	key := s.key("report", today, since.UnixMilli(), until.UnixMilli(), fmt.Sprintf("%q", filter))
+	return cached(ctx, d.cache, key, func(ctx context.Context) (*fleet.Report, int64, error) {
+		leave, err := d.reports.enter(ctx)
+		if err != nil {
+			return nil, 0, err
+		}
+		defer leave()
+		d.Stats.Reports.Add(1)
+		report, err := fleet.Build(ctx, s.View, opts)
+		if err != nil {
+			return nil, 0, err
+		}
+		if filter.Job == "" {
+			report.ForgetRuns()
+		}
+		records := len(report.Jobs) + len(report.Unjudged) + 10*len(report.Regressions)
+		for i := range report.Jobs {
+			records += len(report.Jobs[i].Runs)
+		}
+		return report, reportBytes + int64(records)*2*recordBytes, nil
+	})
+}
+
+// JobReport returns the report on the job of a run. Without a window it covers the
+// last 30 days of the dataset, that run, and enough of the runs before it to show a trend.
+func (s *State) JobReport(ctx context.Context, run *index.Entry, since, until time.Time) (*fleet.Report, error) {
+	jobKey := run.Traits().JobKey
+	if since.IsZero() && until.IsZero() {
+		earlier, _ := s.Page(index.Query{JobKey: jobKey, Until: run.StartedAt.UTC().Add(time.Millisecond)}, 0, jobRuns)
+		newest, _ := s.Page(index.Query{Until: Now()}, 0, 1)
+		if len(earlier) > 0 && len(newest) > 0 {
+			if start := earlier[len(earlier)-1].StartedAt.UTC(); start.Before(newest[0].StartedAt.UTC().Add(-fleet.DefaultWindow)) {
+				since = start.Truncate(24 * time.Hour)
+			}
+		}
+	}
+	return s.Report(ctx, since, until, fleet.Filter{Job: jobKey})
+}
+
+// Usual returns the normal runs of its job that a run is best compared with, the most typical first.
+func (r *Run) Usual(ctx context.Context) ([]*index.Entry, error) {
+	report, err := r.state.JobReport(ctx, r.Entry, time.Time{}, time.Time{})
+	if err != nil {
+		return nil, err
+	}
+	var usual []*index.Entry
+	for _, key := range report.UsualRuns(r.Key) {
+		usual = append(usual, r.state.Find(key)...)
+	}
+	return usual, nil
+}
