@@ -31,5 +31,5 @@ func ReplayQueries(ctx context.Context, log Log, limits Limits) (_ *app.Applicat
 	if err != nil {
 		return nil, nil, err
 	}
-	return a, recorder.Finish(), nil
+	return a, recorder.Finish(a), nil
 }

@@ -18,6 +18,8 @@ type Application struct {
 	Completed                 bool // the log holds the end event
 	ExitCode                  Opt[int64]
 
+	DriverLogURLs Properties // by name, where the cluster manager gives them
+
 	Environment Environment
 	Executors   []Executor // in order of appearance
 	Jobs        []Job      // by id
@@ -211,6 +213,7 @@ type Executor struct {
 	// These are known only if Reading.Itemized is set.
 	Work         Work
 	UnendedTasks int64      // started, with no end in the log
+	Slots        Opt[int64] // tasks that its cores can run at once
 	LogURLs      Properties // by name, such as stderr
 }
 

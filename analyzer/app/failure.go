@@ -18,7 +18,7 @@ const (
 	ExecutorFailure FailureKind = "executor"
 )
 
-// Failure is one error. Task failures with one signature in one stage attempt
+// Failure is one error. Task failures with one reason and signature in one stage attempt
 // on one host are folded into one, which describes the first of them.
 type Failure struct {
 	Kind            FailureKind

@@ -81,7 +81,7 @@ type Stream struct {
 // QueryDetail is what a log says of a SQL execution, beyond what a model keeps.
 type QueryDetail struct {
 	PlanText string                 // the last plan, as EXPLAIN prints it
-	Metrics  map[int64]MetricSpread // by accumulator; empty until the execution has ended
+	Metrics  map[int64]MetricSpread // by accumulator
 }
 
 // MetricSpread describes the values of one SQL metric, as Spark's SQL tab counts them:

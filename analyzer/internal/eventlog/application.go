@@ -35,6 +35,8 @@ func (d *Decoder) applicationStart() *ApplicationStart {
 			e.Name = d.text()
 		case "User":
 			e.User = d.text()
+		case "Driver Logs":
+			e.DriverLogURLs = SortProperties(d.propertyList(0))
 		case "Timestamp":
 			e.At = d.time()
 		}

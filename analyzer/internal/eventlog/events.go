@@ -16,6 +16,7 @@ type LogStart struct {
 type ApplicationStart struct {
 	ID, Attempt, Name, User string
 	At                      app.Time
+	DriverLogURLs           app.Properties
 }
 
 // ApplicationEnd closes the application.

@@ -23,14 +23,17 @@ func (r *Replayer) executorAdded(e *eventlog.ExecutorAdded) {
 	}
 }
 
-// blockManagerAdded keeps the first registration. One that has missed a heartbeat registers again.
+// blockManagerAdded keeps the time of the first registration. One that has missed a heartbeat registers again.
 func (r *Replayer) blockManagerAdded(e *eventlog.BlockManagerAdded) {
 	r.seen(e.AddedAt)
-	if _, known := r.blockManagers[e.ExecutorID]; !known {
-		r.blockManagers[e.ExecutorID] = len(r.App.BlockManagers)
-		r.App.BlockManagers = append(r.App.BlockManagers, e.BlockManager)
-		r.Weight += itemWeight
+	if i, known := r.blockManagers[e.ExecutorID]; known {
+		e.AddedAt = r.App.BlockManagers[i].AddedAt
+		r.App.BlockManagers[i] = e.BlockManager
+		return
 	}
+	r.blockManagers[e.ExecutorID] = len(r.App.BlockManagers)
+	r.App.BlockManagers = append(r.App.BlockManagers, e.BlockManager)
+	r.Weight += itemWeight
 }
 
 func (r *Replayer) executorRemoved(e *eventlog.ExecutorRemoved) {

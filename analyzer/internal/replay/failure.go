@@ -33,7 +33,7 @@ func failureIn(stage *app.Stage, f app.Failure) app.Failure {
 }
 
 func keyOf(f *app.Failure) failureKey {
-	return failureKey{app.StageRef{ID: f.StageID.V, Attempt: f.StageAttempt.V}, f.Host, f.Signature}
+	return failureKey{app.StageRef{ID: f.StageID.V, Attempt: f.StageAttempt.V}, f.Host, f.Signature, f.Reason}
 }
 
 func (r *Replayer) addFailure(f app.Failure) {

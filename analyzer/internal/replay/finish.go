@@ -27,7 +27,9 @@ func (r *Replayer) Finish() *app.Application {
 	slices.SortFunc(a.Queries, func(x, y app.Query) int { return cmp.Compare(x.ID, y.ID) })
 	sortStages(a.Stages)
 	for i := range a.Executors {
-		r.addMemory(&a.Executors[i])
+		e := &a.Executors[i]
+		r.addMemory(e)
+		e.Slots = app.Opt[int64]{V: int64(float64(e.Cores.V) / r.taskCPUs(e.ResourceProfileID)), Valid: e.Cores.Valid}
 	}
 	a.Reading.Unknown, a.Reading.NonNumeric = sortedCounts(r.Unknown), sortedCounts(r.NonNumeric)
 	r.findMissing()

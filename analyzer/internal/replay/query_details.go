@@ -117,10 +117,10 @@ func (q *QueryRecorder) close(id int64, spreads map[int64]app.MetricSpread) {
 	delete(q.open, id)
 }
 
-// Finish returns the details by execution id.
-func (q *QueryRecorder) Finish() map[int64]app.QueryDetail {
-	for id := range q.open {
-		q.close(id, nil)
+// Finish returns the details by execution id, given what the replayer has finished.
+func (q *QueryRecorder) Finish(a *app.Application) map[int64]app.QueryDetail {
+	for id, open := range q.open {
+		q.close(id, open.spreads(a.Query(id).Plan))
 	}
 	return q.done
 }

@@ -49,6 +49,8 @@ const (
 type failureKey struct {
 	stage           app.StageRef
 	host, signature string
+	// A task that is killed because its job was aborted quotes the error, and so has its signature.
+	reason string
 }
 
 // Replayer applies events to a State.
@@ -183,6 +185,7 @@ func (r *Replayer) applicationEvent(event eventlog.Event) {
 			return
 		}
 		a.ID, a.Attempt, a.Name, a.User, a.StartedAt = e.ID, e.Attempt, e.Name, e.User, r.seen(e.At)
+		a.DriverLogURLs = e.DriverLogURLs
 	case *eventlog.ApplicationEnd:
 		a.Completed, a.EndedAt, a.ExitCode = true, r.seen(e.At), e.ExitCode
 	case *eventlog.EnvironmentUpdate:

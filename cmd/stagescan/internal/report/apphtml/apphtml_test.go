@@ -44,7 +44,9 @@ func withMarkup(analysis *app.Analysis) *app.Analysis {
 	a := analysis.App
 	a.Name, a.Executors[0].Host, a.Reading.Problems = markup, markup, []string{markup}
 	analysis.Findings[0].Evidence = markup
-	a.Failures = []app.Failure{{Signature: markup, Message: markup}}
+	a.Failures = []app.Failure{{Signature: markup, Message: markup, ExecutorID: markup, Host: markup}}
+	a.Queries[0].Description, a.Queries[0].Plan[0].Name, a.Queries[0].Plan[0].Description = markup, markup, markup
+	a.Stages[0].Status, a.Stages[0].FailureReason = app.StageFailed, markup
 	for i := range a.Stages {
 		a.Stages[i].Description, analysis.Identity.Stages[i].Label = markup, markup
 	}
@@ -53,7 +55,7 @@ func withMarkup(analysis *app.Analysis) *app.Analysis {
 
 func TestLogTextStaysText(t *testing.T) {
 	got := render(t, withMarkup(analyze(t, "history/12_skewed_key")))
-	if strings.Contains(got, "<img") || strings.Count(got, "</script>") != 2 || !strings.Contains(got, "&lt;img src=x") {
+	if strings.Contains(got, "<img") || strings.Count(got, "</script>") != strings.Count(got, "<script") || !strings.Contains(got, "&lt;img src=x") {
 		t.Error("markup from the log reached the page")
 	}
 }
@@ -61,7 +63,7 @@ func TestLogTextStaysText(t *testing.T) {
 func TestAFailedRunShowsItsError(t *testing.T) {
 	_, section, _ := strings.Cut(render(t, analyze(t, "history/14_bad_row")), `id="errors"`)
 	section, _, _ = strings.Cut(section, "</section>")
-	if strings.Count(section, "<details>") != 1 || !strings.Contains(section, "task failure") || !strings.Contains(section, "no page in click 100") {
+	if strings.Count(section, "<article>") != 1 || !strings.Contains(section, "on executor driver at ") || !strings.Contains(section, "task failure") || !strings.Contains(section, "no page in click 100") {
 		t.Errorf("want the bad row's error once, as a task's:\n%s", section)
 	}
 }
@@ -106,10 +108,30 @@ func TestBarsShareALaneUnlessTheyOverlap(t *testing.T) {
 }
 
 func TestTicksAreRound(t *testing.T) {
-	for length, want := range map[app.Time]string{35_700: "30 s", 95 * 60_000: "80 min", 400 * 86_400_000: "324 d"} {
-		if got := ticks(app.Span{Start: 1, End: 1 + length}); len(got) > 6 || got[len(got)-1].Label != want {
-			t.Errorf("%d ms: %v", length, got)
+	for _, c := range []struct {
+		length app.Time
+		most   int64
+		last   string
+	}{{35_700, 6, "30s"}, {35_700, 384, "35.7s"}, {95 * 60_000, 6, "1h 20m"}, {95*60_000 + 25_000, 384, "1h 35m 20s"}, {400 * 86_400_000, 6, "324d"}} {
+		if got := ticks(app.Span{Start: 1, End: 1 + c.length}, c.most); len(got) > int(c.most) || got[len(got)-1].Label != c.last {
+			t.Errorf("%d ms: %d ticks, the last %v", c.length, len(got), got[len(got)-1])
 		}
+	}
+}
+
+func TestACancellationIsNoError(t *testing.T) {
+	got := render(t, analyze(t, "logs/cancelled_plain"))
+	_, section, _ := strings.Cut(got, `id="errors"`)
+	section, _, _ = strings.Cut(section, "</section>")
+	if strings.Count(section, "<article>") != 1 || !strings.Contains(section, "Cancelled, which is no error: 1 job") || strings.Count(got, `class="bar failed"`) != 1 {
+		t.Errorf("want an error and a mark for the division by zero alone:\n%s", section)
+	}
+}
+
+func TestAFileHasNoSettingsAndNoLinksToPages(t *testing.T) {
+	got := render(t, analyze(t, "logs/sql_aqe_skew"))
+	if strings.Contains(got, "spark.driver.port") || strings.Contains(got, "runs/") || !strings.Contains(got, `class="operator"`) {
+		t.Error("want plans, and neither settings nor addresses of a server")
 	}
 }
 

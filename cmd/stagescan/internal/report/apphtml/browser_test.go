@@ -33,4 +33,28 @@ func TestIntegrationPageInChromium(t *testing.T) {
 	if got := tab.Eval(`((line) => Math.round(line.clientWidth / line.parentNode.clientWidth))(document.querySelector(".timeline"))`); got != "4" {
 		t.Errorf("zoomed %s times, want 4", got)
 	}
+	const ticksShown = `$$(".tick").filter((tick) => tick.checkVisibility()).length`
+	tab.Expect(ticksShown+` > 2 * $$(".zoom1 .tick").length`, true)
+	tab.Reload()
+	tab.Expect(`$("#zoom").value + $(".timeline").dataset.zoom`, "44")
+	tab.Expect(`$$(".scroll:has(table)").every((s) => s.scrollWidth <= s.clientWidth)`, true)
+	tab.Expect(`$$("#queries tbody tr").length > 0 && $$("#executors tbody tr").length`, 1)
+}
+
+func TestIntegrationAFailedStageSaysWhy(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "run.html")
+	if err := os.WriteFile(path, []byte(render(t, analyze(t, "history/14_bad_row"))), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	const reason = `.textContent.includes("no page in click 100")`
+	tab := browser.Open(t, path)
+	tab.Emulate(1366, 900, "dark")
+	tab.Expect(`$("#stages tr:has(.badge.bad)")`+reason, true)
+	tab.Tap(`$(".bar.failed")`)
+	tab.Expect(`$(".readout")`+reason, true)
+
+	tab.Eval(`$(".stages .bar").focus()`)
+	tab.Expect(`$(".readout")`+reason, false)
+	tab.Press("End")
+	tab.Expect(`$(".readout")`+reason, true)
 }

@@ -23,30 +23,42 @@ type QueryWork struct {
 
 // WorkOf sums up one of an application's SQL executions.
 func WorkOf(a *app.Application, q *app.Query) QueryWork {
-	w := QueryWork{Query: q, Status: a.QueryStatus(q), Reason: q.Error, Millis: app.Span{Start: q.StartedAt, End: cmp.Or(q.EndedAt, a.Lifetime().End)}.Millis()}
-	var stageIDs []int
-	for _, id := range q.JobIDs {
-		job := a.Job(id)
-		if stageIDs = append(stageIDs, job.StageIDs...); w.Status == app.QueryFailed {
-			w.Reason = cmp.Or(w.Reason, job.FailureReason)
-		}
-	}
-	slices.Sort(stageIDs)
-	for _, id := range slices.Compact(stageIDs) {
-		for i, to := a.Attempts(id); i < to; i++ {
-			if s := &a.Stages[i]; s.Ran() && s.QueryID == app.Some(q.ID) {
-				w.Stages, w.Tasks = append(w.Stages, i), w.Tasks+s.Tasks.Seen()
-				w.Metrics.Add(&s.Metrics)
-			}
-		}
-	}
-	sortLongestFirst(a, w.Stages)
-	return w
+	return sumUp(a, q, stagesByQuery(a)[q.ID])
 }
 
 // Queries sums up each of an application's SQL executions, by id.
 func Queries(a *app.Application) []QueryWork {
-	return each(a.Queries, func(q *app.Query) QueryWork { return WorkOf(a, q) })
+	stages := stagesByQuery(a)
+	return each(a.Queries, func(q *app.Query) QueryWork { return sumUp(a, q, stages[q.ID]) })
+}
+
+// stagesByQuery goes by the stages' own labels, which outlast the loss of a job's start.
+func stagesByQuery(a *app.Application) map[int64][]int {
+	stages := map[int64][]int{}
+	for i := range a.Stages {
+		if s := &a.Stages[i]; s.Ran() && s.QueryID.Valid {
+			stages[s.QueryID.V] = append(stages[s.QueryID.V], i)
+		}
+	}
+	return stages
+}
+
+func sumUp(a *app.Application, q *app.Query, stages []int) QueryWork {
+	w := QueryWork{
+		Query: q, Status: a.QueryStatus(q), Reason: q.Error, Stages: stages,
+		Millis: app.Span{Start: q.StartedAt, End: cmp.Or(q.EndedAt, a.Lifetime().End)}.Millis(),
+	}
+	for _, id := range q.JobIDs {
+		if w.Status == app.QueryFailed {
+			w.Reason = cmp.Or(w.Reason, a.Job(id).FailureReason)
+		}
+	}
+	for _, i := range stages {
+		w.Tasks += a.Stages[i].Tasks.Seen()
+		w.Metrics.Add(&a.Stages[i].Metrics)
+	}
+	sortLongestFirst(a, w.Stages)
+	return w
 }
 
 // LongestQueries is [Queries], the longest first.

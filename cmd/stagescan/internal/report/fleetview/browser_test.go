@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,15 +27,7 @@ func open(t *testing.T, html string) *browser.Tab {
 	}
 	tab := browser.Open(t, path)
 	tab.Emulate(1366, 900, "light")
-	tab.Eval(`Object.assign(window, { $: (s) => document.querySelector(s), $$: (s) => [...document.querySelectorAll(s)] }) && ""`)
 	return tab
-}
-
-func expect(t *testing.T, tab *browser.Tab, expression string, want any) {
-	t.Helper()
-	if got := tab.Eval(expression); got != fmt.Sprint(want) {
-		t.Errorf("%s = %q, want %q", expression, got, fmt.Sprint(want))
-	}
 }
 
 // expectSound checks what is on show at laptop and phone width, in light and dark.
@@ -47,8 +40,8 @@ func expectSound(t *testing.T, tab *browser.Tab) {
 	}{{390, "dark"}, {1366, "light"}} {
 		tab.Emulate(view.width, 900, view.scheme)
 		tab.Await(`$$(".chart svg").every((chart) => !chart.checkVisibility() || chart.querySelector("text"))`)
-		expect(t, tab, `document.documentElement.scrollWidth <= innerWidth`, true)
-		expect(t, tab, `$("main").innerHTML.match(/.{0,60}(undefined|NaN|Infinity|\[object|>null|>false).{0,20}/)?.[0] ?? ""`, "")
+		tab.Expect(`document.documentElement.scrollWidth <= innerWidth`, true)
+		tab.Expect(`$("main").innerHTML.match(/.{0,60}(undefined|NaN|Infinity|\[object|>null|>false).{0,20}/)?.[0] ?? ""`, "")
 		backgrounds[tab.Eval(`getComputedStyle(document.body).backgroundColor`)] = true
 	}
 	if len(backgrounds) != 2 {
@@ -74,46 +67,79 @@ func TestIntegrationThePageInChromium(t *testing.T) {
 	if *screenshot != "" {
 		tab.Screenshot(*screenshot)
 	}
-	expect(t, tab, `performance.getEntriesByType("resource").length`, 0)
-	expect(t, tab, `$$("#overview section:not(#unjudged)").every((s) => s.querySelector(".sql pre").textContent.includes("SELECT"))`, true)
+	tab.Expect(`performance.getEntriesByType("resource").length`, 0)
+	tab.Expect(`$$("#overview section:not(#unjudged)").every((s) => s.querySelector(".sql pre").textContent.includes("SELECT"))`, true)
 
 	const firstJob = `$("#jobs tbody a").textContent`
-	expect(t, tab, firstJob, report.Jobs[0].Key)
+	tab.Expect(firstJob, report.Jobs[0].Key)
 	tab.Eval(`$$("#jobs .controls button").at(-1).click()`)
-	expect(t, tab, firstJob, report.Jobs[10].Key)
+	tab.Expect(firstJob, report.Jobs[10].Key)
 	for range 2 { // descending, then ascending
 		tab.Eval(`$$("#jobs th button").find((b) => b.textContent === "Allocated").click()`)
 	}
-	expect(t, tab, firstJob, report.Jobs[len(report.Jobs)-1].Key)
+	tab.Expect(firstJob, report.Jobs[len(report.Jobs)-1].Key)
 
 	regression := report.Regressions[0]
 	tab.Eval(fmt.Sprintf(`Object.assign($("#jobs input"), { value: %q }).dispatchEvent(new Event("input"))`, strings.ToUpper(regression.JobKey)))
-	expect(t, tab, `$$("#jobs tbody a").map((a) => a.textContent)`, regression.JobKey)
+	tab.Expect(`$$("#jobs tbody a").map((a) => a.textContent)`, regression.JobKey)
 
 	tab.Eval(`$("#jobs tbody a").click()`)
 	tab.Await(`$("#overview").hidden`)
 	expectSound(t, tab)
-	expect(t, tab, `$("#job h1").textContent`, regression.JobKey)
-	expect(t, tab, `$("#job .evidence b, #job .evidence li").textContent.startsWith(`+fmt.Sprintf("%q", causeNames[regression.Cause])+`)`, true)
-	expect(t, tab, `/^Wall time \((min|h)\)$/.test($("#job figcaption").textContent)`, true)
-	expect(t, tab, `$("#job polyline").points.length`, spec.Days)
-	tab.Eval(`$("#job .chart svg").dispatchEvent(new PointerEvent("pointermove", { clientX: 0 }))`)
-	expect(t, tab, `$("#job .tip").innerText.includes("application_")`, true)
+	tab.Expect(`$("#job h1").textContent`, regression.JobKey)
+	tab.Expect(`$("#job .evidence b, #job .evidence li").textContent.startsWith(`+fmt.Sprintf("%q", causeNames[regression.Cause])+`)`, true)
+	tab.Expect(`/^Wall time \((min|h)\)$/.test($("#job figcaption").textContent)`, true)
+	tab.Expect(`$("#job polyline").points.length`, spec.Days)
+	tab.Expect(`document.title`, regression.JobKey)
+	tab.Tap(`$("#job .chart svg")`)
+	tab.Expect(`$("#job .tip").innerText.includes("application_")`, true)
+	tab.Press("Home")
+	tab.Press("ArrowRight")
+	tab.Expect(`$("#job .tip .muted").innerText.trim()`, report.Jobs[slices.IndexFunc(report.Jobs, func(j fleet.Job) bool { return j.Key == regression.JobKey })].Runs[1].ID)
 
 	tab.Eval(`$("#job header a").click()`)
 	tab.Await(`$("#job").hidden`)
-	expect(t, tab, `$$("#jobs tbody tr").length`, 1) // still filtered
+	tab.Expect(`$$("#jobs tbody tr").length`, 1) // still filtered
+	tab.Expect(`document.title.startsWith("Spark fleet report")`, true)
+
+	expectPlaceIsKept(t, tab)
+
+	tab.Eval(`location.hash = "job=nonesuch"`)
+	tab.Await(`$("#overview").hidden`)
+	tab.Expect(`$("#job h1").textContent + ": " + $("#job .note").textContent.split(".")[0]`, "nonesuch: This report has no page for a job with that key")
+}
+
+// expectPlaceIsKept checks that Back from a job's page, and a reload, lead to where the reader was.
+func expectPlaceIsKept(t *testing.T, tab *browser.Tab) {
+	t.Helper()
+	tab.Eval(`Object.assign($("#jobs input"), { value: "_" }).dispatchEvent(new Event("input"))`)
+	tab.Click(`$$("#jobs th button").find((b) => b.textContent === "Failed")`)
+	tab.Click(`$$("#jobs .controls button").at(-1)`)
+	tab.Eval(`$$("#jobs tbody a")[3].scrollIntoView({ block: "center" })`)
+	const place = `[Math.round(scrollY), $("#jobs input").value, $("#jobs [aria-sort]").textContent, $("#jobs [role=status]").textContent, $("#jobs tbody a").textContent]`
+	want := tab.Eval(place)
+	if !strings.Contains(want, ",_,Failed,11–20 of") || strings.HasPrefix(want, "0,") {
+		t.Fatalf("the reader is at %s", want)
+	}
+	tab.Click(`$$("#jobs tbody a")[3]`)
+	tab.Await(`$("#overview").hidden && scrollY === 0`)
+	tab.Eval(`history.back()`)
+	tab.Await(`$("#job").hidden`)
+	tab.Expect(place, want)
+	tab.Reload()
+	tab.Eval("0") // lets it draw
+	tab.Expect(place, want)
 }
 
 func TestIntegrationHostileTextStaysTextInChromium(t *testing.T) {
 	tab := open(t, render(t, writeHTML, syntheticReport(hostile)))
 	expectSound(t, tab)
-	expect(t, tab, `$$("#overview section").filter((s) => !s.querySelector("tbody tr")).map((s) => s.id)`, "")
-	expect(t, tab, `$$("#hudi-commits figcaption").map((c) => c.textContent)`, "Instants,Bytes written (KiB),Record index hit rate (%)")
+	tab.Expect(`$$("#overview section").filter((s) => !s.querySelector("tbody tr")).map((s) => s.id)`, "")
+	tab.Expect(`$$("#hudi-commits figcaption").map((c) => c.textContent)`, "Instants,Bytes written (KiB),Record index hit rate (%)")
 
 	tab.Eval(`$("#regressions tbody a").click()`)
 	tab.Await(`$("#overview").hidden`)
 	expectSound(t, tab)
-	expect(t, tab, `$("#job h1").textContent`, hostile)
-	expect(t, tab, `$$("img").length`, 0)
+	tab.Expect(`$("#job h1").textContent`, hostile)
+	tab.Expect(`$$("img").length`, 0)
 }

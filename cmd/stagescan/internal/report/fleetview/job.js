@@ -115,20 +115,27 @@ const unknownJobPage = (key) => el("div", null,
     : "This report has no page for a job with that key. It may not have run in the report's window, or be too small for the page's limit."));
 
 const reportTitle = document.title;
-const route = () => {
+// The browser cannot restore a position in the overview, which is hidden when it tries.
+const [left, saveLeft] = ui.keep("overview", { scrollY: 0 });
+/** @param {Event} [event] is absent as the page loads */
+const route = (event) => {
   const [overview, holder] = ["overview", "job"].map((id) => document.getElementById(id));
   const key = data.job_page ? data.job : new URLSearchParams(location.hash.slice(1)).get("job");
   if (key != null && key === ui.scope) return; // a link within a job's page
   const returning = overview.hidden;
+  if (event && !returning && key != null) {
+    left.scrollY = scrollY;
+    saveLeft();
+  }
   ui.scope = key ?? "";
   holder.replaceChildren(key == null ? "" : jobs.has(key) ? jobPage(jobs.get(key)) : unknownJobPage(key));
   overview.hidden = key != null;
   holder.hidden = key == null;
   document.title = key ?? reportTitle;
-  if (!ui.firstVisit) return; // the browser goes back to where the reader was
-  if (key != null) scrollTo(0, 0);
-  else if (returning) document.getElementById(location.hash.slice(1))?.scrollIntoView();
+  if (key != null && ui.firstVisit) scrollTo(0, 0);
+  if (key != null || !returning) return;
+  if (ui.firstVisit) document.getElementById(location.hash.slice(1))?.scrollIntoView();
+  else scrollTo(0, left.scrollY);
 };
-// Unlike hashchange, popstate comes before the browser restores the scroll position.
-addEventListener("popstate", route);
+addEventListener("hashchange", route);
 route();

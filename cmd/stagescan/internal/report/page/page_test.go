@@ -40,7 +40,7 @@ func TestPolicyAllowsThePagesOwnScript(t *testing.T) {
 		t.Fatal(err)
 	}
 	hash := sha256.Sum256([]byte(between(t, out.String(), "<script>", "</script>")))
-	got := html.UnescapeString(between(t, out.String(), "'sha256-", "'"))
+	got := between(t, html.UnescapeString(out.String()), "script-src 'sha256-", "'")
 	if want := base64.StdEncoding.EncodeToString(hash[:]); got != want {
 		t.Errorf("the policy allows %s, but the script's hash is %s", got, want)
 	}

@@ -10,7 +10,7 @@
     store();
   };
   arrive();
-  addEventListener("popstate", arrive);
+  addEventListener("hashchange", arrive);
 
   ui.scope = "";
 

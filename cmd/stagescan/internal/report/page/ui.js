@@ -34,7 +34,7 @@ const ui = { data: JSON.parse(document.getElementById("data").textContent) };
   const digits = [0, 1, 2].map((n) => new Intl.NumberFormat("en-US", { maximumFractionDigits: n }));
   const number = (v) => digits[Math.abs(v) >= 100 ? 0 : Math.abs(v) >= 1 ? 1 : 2].format(v);
   const scaled = (unit) => (v) => {
-    const [name, size] = ui.scale(unit, Math.abs(v));
+    const [name, size] = ui.scale(unit, 2 * Math.abs(v)); // unlike an axis, a value takes a unit from 1 on
     return `${number(v / size)}\u00a0${name}`;
   };
   const formats = {
@@ -46,8 +46,8 @@ const ui = { data: JSON.parse(document.getElementById("data").textContent) };
     share: (v) => `${digits[Math.abs(v) < 0.1 ? 1 : 0].format(100 * v)}%`,
     ratio: (v) => `${number(v)}×`,
     day: (v) => new Date(v).toISOString().slice(0, 10),
-    time: (v) => new Date(v).toISOString().slice(0, 16).replace("T", "\u00a0"),
-    second: (v) => new Date(v).toISOString().slice(0, 19).replace("T", "\u00a0"),
+    time: (v) => new Date(v).toISOString().slice(0, 16).replace("T", " "),
+    second: (v) => new Date(v).toISOString().slice(0, 19).replace("T", " "),
   };
   ui.format = (unit, value) => (value == null ? "–" : (formats[unit] ?? String)(value));
 }

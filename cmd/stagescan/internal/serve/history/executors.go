@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/stagescan/stagescan/analyzer/app"
@@ -16,7 +15,6 @@ type executorSummary struct {
 	HostPort      string `json:"hostPort"`
 	IsActive      bool   `json:"isActive"`
 	TotalCores    int64  `json:"totalCores"`
-	MaxTasks      int64  `json:"maxTasks"`
 	FailedTasks   int64  `json:"failedTasks"`
 	TotalDuration int64  `json:"totalDuration"`
 	AddTime       date   `json:"addTime,omitzero"`
@@ -31,6 +29,7 @@ type executorSummary struct {
 }
 
 type executorWork struct {
+	MaxTasks          int64             `json:"maxTasks"`
 	ActiveTasks       int64             `json:"activeTasks"`
 	CompletedTasks    int64             `json:"completedTasks"`
 	TotalTasks        int64             `json:"totalTasks"`
@@ -68,6 +67,7 @@ func allExecutors(r *request) (any, error) { return executorsOf(r.run.App), nil 
 
 func activeExecutors(r *request) (any, error) {
 	active := slices.DeleteFunc(executorsOf(r.run.App), func(e executorSummary) bool { return !e.IsActive })
+	slices.Reverse(active) // as Spark lists them
 	return active, nil
 }
 
@@ -84,16 +84,15 @@ func executorsOf(a *app.Application) []executorSummary {
 	delete(executors, "fallback") // storage for the blocks of decommissioned executors
 
 	summaries, logs := []executorSummary{}, executorLogs(a)
-	for _, id := range slices.Backward(slices.Sorted(maps.Keys(executors))) {
+	for _, id := range slices.Sorted(maps.Keys(executors)) {
 		summaries = append(summaries, newExecutorSummary(a, executors[id], cmp.Or(managers[id], new(app.BlockManager)), logs[id]))
 	}
 	return summaries
 }
 
 func newExecutorSummary(a *app.Application, e *app.Executor, manager *app.BlockManager, logs map[string]string) executorSummary {
-	taskCPUs, _ := strconv.ParseInt(strings.TrimSpace(a.Environment.Spark.Get("spark.task.cpus")), 10, 64)
 	s := executorSummary{
-		ID: e.ID, HostPort: e.Host, IsActive: !e.RemovedAt.Known(), TotalCores: e.Cores.V, MaxTasks: e.Cores.V / max(taskCPUs, 1),
+		ID: e.ID, HostPort: e.Host, IsActive: !e.RemovedAt.Known(), TotalCores: e.Cores.V,
 		FailedTasks: e.FailedTasks, TotalDuration: e.TaskTimeMillis, ProfileID: e.ResourceProfileID,
 		AddTime: date(cmp.Or(e.AddedAt, manager.AddedAt)), RemoveTime: date(e.RemovedAt), RemoveReason: e.RemovedReason,
 	}
@@ -105,10 +104,9 @@ func newExecutorSummary(a *app.Application, e *app.Executor, manager *app.BlockM
 	}
 	if w := &e.Work; a.Reading.Itemized {
 		s.executorWork = &executorWork{
-			e.UnendedTasks, w.Succeeded, w.Ended() + e.UnendedTasks, w.GCMillis, w.InputBytes, w.ShuffleReadBytes, w.ShuffleWriteBytes,
-			manager.MaxBytes, map[string]string{},
+			e.Slots.V, e.UnendedTasks, w.Succeeded, w.Ended() + e.UnendedTasks, w.GCMillis, w.InputBytes, w.ShuffleReadBytes, w.ShuffleWriteBytes,
+			manager.MaxBytes, logs,
 		}
-		maps.Copy(s.ExecutorLogs, logs)
 	}
 	var used *usedStorage
 	if !strings.EqualFold(a.Environment.Spark.Get("spark.eventLog.logBlockUpdates.enabled"), "true") {
@@ -125,13 +123,22 @@ func newExecutorSummary(a *app.Application, e *app.Executor, manager *app.BlockM
 
 // executorLogs returns the addresses of each executor's own logs, by its id.
 func executorLogs(a *app.Application) map[string]map[string]string {
-	logs := make(map[string]map[string]string, len(a.Executors))
-	for i := range a.Executors {
-		e := &a.Executors[i]
-		logs[e.ID] = make(map[string]string, len(e.LogURLs))
-		for _, url := range e.LogURLs {
-			logs[e.ID][url.Key] = url.Value
+	byName := func(urls app.Properties) map[string]string {
+		named := make(map[string]string, len(urls))
+		for _, url := range urls {
+			named[url.Key] = url.Value
 		}
+		return named
+	}
+	logs := map[string]map[string]string{}
+	for i := range a.BlockManagers {
+		logs[a.BlockManagers[i].ExecutorID] = byName(nil)
+	}
+	for i := range a.Executors {
+		logs[a.Executors[i].ID] = byName(a.Executors[i].LogURLs)
+	}
+	if len(a.DriverLogURLs) > 0 {
+		logs[driverID] = byName(a.DriverLogURLs)
 	}
 	return logs
 }

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -142,29 +143,38 @@ func (x *Index) Page(q Query, offset, n int) (page []*Entry, more bool) {
 	return page, false
 }
 
-// LatestOfJob returns the newest run of the job with this key, else of the one
-// whose run has this name or id. It returns nil if there is none.
+// LatestOfJob returns the newest run of a job, or nil. A name is the job's key, else the id,
+// app_key or name of one of its runs, else a part of its key that no other job's has.
 func (x *Index) LatestOfJob(name string) *Entry {
-	if name == "" {
+	latest := func(jobKey string) *Entry {
+		for entry := range x.Search(Query{JobKey: jobKey}) {
+			return entry
+		}
 		return nil
 	}
-	for entry := range x.Search(Query{JobKey: name}) {
+	if strings.TrimSpace(name) == "" {
+		return nil
+	}
+	if entry := latest(name); entry != nil {
 		return entry
 	}
 	if runs := x.Find(name); len(runs) > 0 {
-		return x.latestWithKeyOf(runs[0])
+		return latest(runs[0].Traits().JobKey)
 	}
+	var byPart *Entry
+	part, ambiguous := strings.ToLower(name), false
 	for entry := range x.Search(Query{Text: name}) {
+		jobKey := entry.Traits().JobKey
 		if entry.Name == name {
-			return x.latestWithKeyOf(entry)
+			return latest(jobKey)
+		}
+		if strings.Contains(strings.ToLower(jobKey), part) {
+			byPart = cmp.Or(byPart, entry)
+			ambiguous = ambiguous || byPart.Traits().JobKey != jobKey
 		}
 	}
-	return nil
-}
-
-func (x *Index) latestWithKeyOf(run *Entry) *Entry {
-	for entry := range x.Search(Query{JobKey: run.Traits().JobKey}) {
-		return entry
+	if ambiguous {
+		return nil
 	}
-	return run
+	return byPart
 }

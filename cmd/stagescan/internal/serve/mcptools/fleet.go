@@ -214,7 +214,7 @@ func jobHistory(ctx context.Context, state *live.State, in jobQuestion) (out his
 	}
 	latest := state.LatestOfJob(strings.TrimSpace(in.Job))
 	if latest == nil {
-		return out, 0, mistake{fmt.Errorf("no job has the key or name %q; find_runs takes a part of one", in.Job)}
+		return out, 0, mistake{fmt.Errorf("no one job has the key or name %q; find_runs lists those that fit", in.Job)}
 	}
 	report, err := state.JobReport(ctx, latest, since, until)
 	if err != nil {

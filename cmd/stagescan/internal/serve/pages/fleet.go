@@ -46,7 +46,7 @@ func jobPage(r *request) (page.Page, error) {
 	}
 	latest := cmp.Or(r.state.LatestOfJob(r.form.Get("key")), r.state.LatestOfJob(r.word("key")))
 	if latest == nil {
-		return page.Page{}, notFound("no job has the key or name %q", r.form.Get("key"))
+		return page.Page{}, notFound("no one job has the key or name %q", r.form.Get("key"))
 	}
 	report, err := r.state.JobReport(r.Context(), latest, since, until)
 	if err != nil {
