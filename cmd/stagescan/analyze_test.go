@@ -182,3 +182,29 @@ func TestAnalyzePassesOverStrayFiles(t *testing.T) {
 	strays["eventlog"] = startEvent("the-one") + endEvent
 	exitsSaying(t, 0, []string{"analyze", folderOf(t, strays)}, "the-one")
 }
+
+func TestTheFilesExtensionImpliesTheFormat(t *testing.T) {
+	for _, c := range []struct {
+		args       []string
+		file, want string
+	}{
+		{[]string{"analyze", skewedRun(t)}, "run.html", "<!DOCTYPE"}, {[]string{"analyze", skewedRun(t)}, "RUN.JSON", "{"},
+		{[]string{"analyze", skewedRun(t)}, "run.txt", "Application"}, {[]string{"analyze", skewedRun(t), "--format", "table"}, "run.html", "Application"},
+		{[]string{"compare", skewedRun(t), skewedRun(t)}, "both.json", "{"},
+	} {
+		path := filepath.Join(t.TempDir(), c.file)
+		printed(t, append(c.args, "-f", path)...)
+		if got, err := os.ReadFile(path); err != nil || !strings.HasPrefix(string(got), c.want) {
+			t.Errorf("%q into %s: %.20q, %v", c.args, c.file, got, err)
+		}
+	}
+}
+
+func TestAnalyzeFromTakesAJobForItsLatestRun(t *testing.T) {
+	dest := scanned(t, fixture.Path(t, "testdata/history"), smallArchive(t))
+	for _, name := range []string{"sales/daily_sales_*/daily_sales.py", "daily_sales_2026-03-02", " Daily_Sales "} {
+		exitsSaying(t, 0, []string{"analyze", "--from", dest, name}, "daily_sales_2026-03-14", "The latest run of", "on executor driver at localhost")
+	}
+	exitsSaying(t, 2, []string{"analyze", "--from", dest, ".py"}, "fits 3 jobs")
+	exitsSaying(t, 2, []string{"analyze", "--from", dest, "nonesuch"}, "no job of that name")
+}

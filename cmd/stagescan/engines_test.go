@@ -28,8 +28,8 @@ func TestIntegrationTrinoAgreesWithDuckDB(t *testing.T) {
 	dest := scanned(t, append(questionSources(t), "--buckets", "2",
 		"--hudi-table", fixture.Path(t, "testdata/hudi/tables/trips_120"), "--hudi-table", syntheticTimeline(t))...)
 	s3 := testserver.MinIO(t)
-	iceberg := testserver.Trino(t, s3)
-	hive := iceberg.In("hive")
+	iceberg := testserver.Trino(t, s3, documentedCatalog(t, serving(t, dest, "--token-file", scratchFile(t, "token", servedToken))))
+	hive, served := iceberg.In("hive"), iceberg.In("served")
 	runInTrino(t, iceberg, dest, "--engine", "trino-iceberg")
 	runInTrino(t, hive, dest, "--engine", "trino")
 
@@ -53,6 +53,19 @@ func TestIntegrationTrinoAgreesWithDuckDB(t *testing.T) {
 			t.Run(trino.Catalog+" "+q.title, func(t *testing.T) { agree(t, db, trino, q.sql, true) })
 		}
 	}
+
+	t.Run("through the served catalog", func(t *testing.T) {
+		tables := db.Lines("SELECT view_name FROM duckdb_views() WHERE NOT internal ORDER BY 1")
+		agree(t, db, served, "SELECT table_name FROM information_schema.tables WHERE table_name IN ('"+strings.Join(tables, "', '")+"')", false)
+		for _, table := range []string{"apps", "stages", "hudi_commits", "stages_written", "hudi_spans_written"} {
+			agree(t, db, served, "SELECT "+strings.Join(db.Lines("SELECT column_name FROM (DESCRIBE "+table+")"), ", ")+" FROM "+table, false)
+		}
+		for _, statement := range []string{"DROP TABLE apps", "CREATE SCHEMA more", "CREATE TABLE more (n bigint)", "ALTER TABLE apps RENAME TO old"} {
+			if _, err := served.Try(statement); err == nil {
+				t.Errorf("%s succeeded", statement)
+			}
+		}
+	})
 
 	t.Run("a Hive catalog that shifts times is refused", func(t *testing.T) {
 		shifting := iceberg.In("hive_default")
@@ -83,6 +96,8 @@ func TestIntegrationTrinoAgreesWithDuckDB(t *testing.T) {
 		agree(t, later, iceberg, apps, false)
 		agree(t, later, hive, apps, false)
 	})
+
+	t.Run("the served catalog during a scan", func(t *testing.T) { checkServedDuringAScan(t, served, dest) })
 
 	t.Run("dropping a table loses no row", func(t *testing.T) {
 		rows := duckWithViews(t, dest).One("SELECT count(*), max(app_id) FROM jobs")
@@ -116,6 +131,58 @@ func TestIntegrationTrinoAgreesWithDuckDB(t *testing.T) {
 		checkTrinoReadsOneBucket(t, iceberg, "trino-iceberg")
 		checkTrinoReadsOneBucket(t, hive, "trino")
 	})
+}
+
+// documentedCatalog returns the settings that the docs give for Trino, for a server at a URL.
+func documentedCatalog(t *testing.T, url string) []string {
+	page, err := os.ReadFile(fixture.Path(t, "docs", "serve.md"))
+	must(t, err)
+	_, rest, _ := strings.Cut(string(page), "```properties\n")
+	settings, _, _ := strings.Cut(rest, "\n```")
+	return strings.Split(strings.NewReplacer("http://127.0.0.1:18080", url, "${ENV:STAGESCAN_TOKEN}", servedToken).Replace(settings), "\n")
+}
+
+// checkServedDuringAScan asks again and again while scans run. Each answer must be that of a whole run, and the last that of the newest.
+func checkServedDuringAScan(t *testing.T, served testserver.TrinoServer, dest string) {
+	const query = "SELECT count(*), count(DISTINCT app_key), CAST(sum(task_time_ms) AS BIGINT) FROM stages"
+	state := func() string {
+		_, values := duckWithViews(t, dest).Values(query)
+		return neutralRows(values)[0]
+	}
+	runs := []string{state()}
+	testserver.Eventually(t, "the catalog to have the run", func() error {
+		if got := neutralRows(served.Query(t, query))[0]; got != runs[0] {
+			return fmt.Errorf("%s, want %s", got, runs[0])
+		}
+		return nil
+	})
+	during := 0
+	for _, source := range []string{"testdata/outcomes/logs", "testdata/spark43/logs", "testdata/gluten"} {
+		ended := make(chan outcome, 1)
+		go func() { ended <- stagescan(t, "scan", fixture.Path(t, source), "--out", dest) }()
+		var answers []string
+		for ; len(ended) == 0; during++ {
+			answers = append(answers, neutralRows(served.Query(t, query))...)
+		}
+		if got := <-ended; got.code != 0 {
+			t.Fatal(got.stderr)
+		}
+		runs = append(runs, state())
+		for _, answer := range answers {
+			if !slices.Contains(runs, answer) {
+				t.Errorf("%s is the answer of none of the runs %q", answer, runs)
+			}
+		}
+	}
+	testserver.Eventually(t, "the catalog to have the newest run", func() error {
+		if got := neutralRows(served.Query(t, query))[0]; got != runs[len(runs)-1] {
+			return fmt.Errorf("%s, want the last of %q", got, runs)
+		}
+		return nil
+	})
+	if t.Logf("%d queries began during the scans", during); runs[0] == runs[1] {
+		t.Error("the scan changed nothing")
+	}
 }
 
 func agree(t *testing.T, db *duck.DB, trino testserver.TrinoServer, query string, ordered bool) {

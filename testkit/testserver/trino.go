@@ -23,8 +23,8 @@ type TrinoServer struct {
 // TrinoZone is never at UTC, nor a whole number of hours from it.
 const TrinoZone = "Asia/Kathmandu"
 
-// Trino starts a server that reads file:// locations, and s3:// ones from s3.
-func Trino(tb testing.TB, s3 S3) TrinoServer {
+// Trino starts a server that reads file:// locations, and s3:// ones from s3. It has one more catalog, "served", with these settings.
+func Trino(tb testing.TB, s3 S3, served []string) TrinoServer {
 	tb.Helper()
 	home, dir := installed("trino"), tb.TempDir()
 	if _, err := os.Stat(home); err != nil {
@@ -34,10 +34,14 @@ func Trino(tb testing.TB, s3 S3) TrinoServer {
 	for name, settings := range map[string][]string{
 		"hive":         append(hive, "hive.parquet.time-zone=UTC"),
 		"hive_default": hive,
+		"served":       served,
 		"iceberg":      {"connector.name=iceberg", "iceberg.catalog.type=TESTING_FILE_METASTORE", "iceberg.register-table-procedure.enabled=true"},
 	} {
+		if name != "served" {
+			settings = append(settings, "hive.metastore.catalog.dir=file://"+filepath.Join(dir, name))
+		}
 		writeFile(tb, filepath.Join(dir, "etc", "catalog", name+".properties"), strings.Join(append(settings,
-			"hive.metastore.catalog.dir=file://"+filepath.Join(dir, name), "fs.hadoop.enabled=true",
+			"fs.hadoop.enabled=true",
 			"fs.native-s3.enabled=true", "s3.endpoint="+s3.Endpoint, "s3.path-style-access=true", "s3.region=us-east-1",
 			"s3.aws-access-key="+S3AccessKey, "s3.aws-secret-key="+S3SecretKey,
 		), "\n"))

@@ -74,6 +74,9 @@ func (b *builder) loadRuns(ctx context.Context) error {
 		return err
 	}
 	older := sink.Selection{ToDay: dayOf(recently), ActiveSince: max(before(b.asOf, rareJobHistory), 1)}
+	if counts[b.report.Job] >= rareJobRuns {
+		older.Partitions = func(sink.Partition) bool { return false } // the one job that is wanted is not rare
+	}
 	err = b.readApps(ctx, older, func(r *Run) {
 		if n := counts[r.jobKey]; r.LastEventAt < recently && n > 0 && n < rareJobRuns {
 			runs = append(runs, new(*r))

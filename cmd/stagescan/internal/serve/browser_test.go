@@ -21,17 +21,6 @@ var (
 // skewedRegression is the row of the real run testdata/history/12_skewed_key.
 const skewedRegression = `$$("#regressions tbody tr").find((row) => /skew/i.test(row.textContent))`
 
-// slowestLogged returns the id and host of a stage's slowest task, from the log's own lines.
-func slowestLogged(t *testing.T, log string, stage int) (id int64, host string) {
-	var longest int64
-	for _, task := range loggedTasks(t, log) {
-		if millis := task.Info.Finish - task.Info.Launch; task.Stage == stage && millis > longest {
-			longest, id, host = millis, task.Info.ID, task.Info.Host
-		}
-	}
-	return id, host
-}
-
 func TestIntegrationFromARegressionToTheSlowTask(t *testing.T) {
 	s := serveHistory(t, testdata(t, "history"))
 	id, host := slowestLogged(t, "history/12_skewed_key", 5)

@@ -249,6 +249,8 @@ func TestIntegrationTheAPIAnswersAsTheHistoryServerDoes(t *testing.T) {
 	} {
 		c.ask("%s", path)
 	}
+	t.Run("Kubeflow's MCP server", func(t *testing.T) { runKubeflowsTools(t, c.theirs, c.ours) })
+
 	state, opened := ours.dataset.State(), 0
 	for _, application := range state.Applications() {
 		for _, attempt := range application {

@@ -228,3 +228,14 @@ func writeLog(t *testing.T, folder, name, text string) {
 		t.Fatal(err)
 	}
 }
+
+// slowestLogged returns the id and host of a stage's slowest task, from the log's own lines.
+func slowestLogged(t *testing.T, log string, stage int) (id int64, host string) {
+	var longest int64
+	for _, task := range loggedTasks(t, log) {
+		if millis := task.Info.Finish - task.Info.Launch; task.Stage == stage && millis > longest {
+			longest, id, host = millis, task.Info.ID, task.Info.Host
+		}
+	}
+	return id, host
+}

@@ -15,6 +15,7 @@ import (
 	"iter"
 	"log/slog"
 	"net/http"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -94,8 +95,8 @@ type handler struct {
 // Handler serves the paths below /api/v1, with that prefix removed.
 func Handler(dataset *live.Dataset, logger *slog.Logger) http.Handler {
 	h := &handler{dataset, logger, http.NewServeMux()}
-	for path, answer := range runEndpoints {
-		h.below.Handle("GET /"+path, h.serve(inRun(answer)))
+	for pattern, answer := range runEndpoints {
+		h.below.Handle("GET /"+pattern, h.serve(inRun(answer)))
 	}
 	h.below.Handle("GET /", h.serve(noSuchPath))
 
@@ -107,7 +108,9 @@ func Handler(dataset *live.Dataset, logger *slog.Logger) http.Handler {
 	mux.Handle("GET /", h.serve(noSuchPath))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// Spark takes a path with a slash at its end for the same.
-		r.URL.Path, r.URL.RawPath = "/"+strings.Trim(r.URL.Path, "/"), ""
+		if trimmed := strings.TrimRight(r.URL.Path, "/"); trimmed != "" {
+			r.URL.Path, r.URL.RawPath = trimmed, strings.TrimRight(r.URL.RawPath, "/")
+		}
 		mux.ServeHTTP(w, r)
 	})
 }
@@ -121,7 +124,7 @@ func (h *handler) serveBelow(w http.ResponseWriter, r *http.Request) {
 	below := r.Clone(r.Context())
 	below.SetPathValue("appID", r.PathValue("app"))
 	below.SetPathValue("appAttempt", attempt)
-	if below.URL.Path = "/" + rest; rest == "" {
+	if below.URL.Path = path.Clean("/" + rest); rest == "" {
 		h.serve(oneAttempt).ServeHTTP(w, below)
 	} else {
 		h.below.ServeHTTP(w, below)

@@ -84,7 +84,7 @@ type day struct {
 	files       []manifest.File // that it was read from
 	entries     []Entry         // the newest first
 	byID, byKey []int32         // indexes into entries
-	blocks      []gramSet       // one for every blockSize entries
+	blocks      []block         // one for every blockSize entries
 	lastEventAt app.Time
 }
 
@@ -166,12 +166,9 @@ func (d *day) arrange() {
 	slices.SortFunc(d.byID, func(a, b int32) int { return strings.Compare(d.entries[a].ID, d.entries[b].ID) })
 	slices.SortFunc(d.byKey, func(a, b int32) int { return d.entries[a].key.compare(d.entries[b].key) })
 
-	d.blocks = make([]gramSet, (len(d.entries)+blockSize-1)/blockSize)
+	d.blocks = make([]block, (len(d.entries)+blockSize-1)/blockSize)
 	for i := range d.entries {
-		traits := d.entries[i].Traits()
-		for _, text := range d.entries[i].texts(&traits) {
-			d.blocks[i/blockSize].add(strings.ToLower(text))
-		}
+		d.blocks[i/blockSize].add(i%blockSize, &d.entries[i])
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"math/bits"
 	"slices"
 	"strings"
 	"time"
@@ -14,7 +15,7 @@ import (
 
 // Query chooses runs. Each field that is set must match.
 type Query struct {
-	// Text has words, each a part of the run's name, id, job, user, team or tables, in any case.
+	// Text has words, each a part of the run's name, id, job, user, team or tables, in any case. Or it is an app_key.
 	Text string
 	// Table is a part of a table's name, in any case.
 	Table string
@@ -27,12 +28,12 @@ type Query struct {
 }
 
 // Outcomes lists those that a query may ask for.
-var Outcomes = []app.OutcomeKind{app.OutcomeSucceeded, app.OutcomeFailed, app.OutcomeKilled, app.OutcomeRunning, app.OutcomeUnknown}
+var Outcomes = [...]app.OutcomeKind{app.OutcomeSucceeded, app.OutcomeFailed, app.OutcomeKilled, app.OutcomeRunning, app.OutcomeUnknown}
 
 // ParseOutcome reads an outcome as a user typed it. None is no error.
 func ParseOutcome(text string) (app.OutcomeKind, error) {
 	outcome := app.OutcomeKind(strings.ToLower(strings.TrimSpace(text)))
-	if outcome != "" && !slices.Contains(Outcomes, outcome) {
+	if outcome != "" && !slices.Contains(Outcomes[:], outcome) {
 		return "", fmt.Errorf("outcome: %q is none of %v", text, Outcomes)
 	}
 	return outcome, nil
@@ -74,7 +75,7 @@ func newMatcher(q Query) *matcher {
 	slices.Sort(m.words)
 	m.words = slices.Compact(m.words)
 	for _, text := range append([]string{q.Table, q.User, q.Team, q.JobKey}, m.words...) {
-		gramsOf(strings.ToLower(text), func(hash uint32) { m.grams = append(m.grams, hash) })
+		m.grams = append(m.grams, gramsOf(text)...)
 	}
 	if !q.Since.IsZero() {
 		m.since = app.Time(q.Since.UnixMilli())
@@ -109,23 +110,36 @@ func (m *matcher) matches(e *Entry) bool {
 
 // Search yields the runs that match, by start, the newest first.
 func (x *Index) Search(q Query) iter.Seq[*Entry] {
+	text := strings.TrimSpace(q.Text)
+	if _, isKey := parseKey(text); isKey && len(x.Find(text)) > 0 {
+		q.Text = ""
+		m := newMatcher(q)
+		return slices.Values(slices.DeleteFunc(x.Find(text), func(e *Entry) bool { return !m.matches(e) }))
+	}
 	m := newMatcher(q)
 	return func(yield func(*Entry) bool) {
 		for _, d := range x.days {
-			for b := range d.blocks {
-				block := d.entries[b*blockSize : min((b+1)*blockSize, len(d.entries))]
-				outside := d.lastEventAt < m.since || block[len(block)-1].StartedAt >= m.until
-				if outside || !d.blocks[b].hasAll(m.grams) {
-					continue
-				}
-				for i := range block {
-					if m.matches(&block[i]) && !yield(&block[i]) {
-						return
-					}
-				}
+			if d.lastEventAt >= m.since && !d.search(m, yield) {
+				return
 			}
 		}
 	}
+}
+
+// search reports whether yield wants more.
+func (d *day) search(m *matcher, yield func(*Entry) bool) bool {
+	if len(d.entries) == 0 || d.entries[len(d.entries)-1].StartedAt >= m.until {
+		return true
+	}
+	for b := range d.blocks {
+		for left := d.blocks[b].candidates(m.grams, m.Outcome); left != 0; left &= left - 1 {
+			i := b*blockSize + bits.TrailingZeros64(left)
+			if i < len(d.entries) && m.matches(&d.entries[i]) && !yield(&d.entries[i]) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // Page returns up to n of the runs that match, after the first offset, and whether more follow.
