@@ -134,7 +134,7 @@ func TestFailuresAreFoldedAndTraced(t *testing.T) {
 	for name, want := range map[string][]string{
 		"rdd_retries": {
 			`task 4 false org.apache.spark.api.python.PythonException: ValueError: flaky "partition" #: données`,
-			"task 4 false org.apache.spark.api.python.PythonException: KeyError: 'always'",
+			"task 3 false org.apache.spark.api.python.PythonException: KeyError: 'always'",
 			"job 1 true org.apache.spark.api.python.PythonException: KeyError: 'always'",
 		},
 		"cancelled_plain": {

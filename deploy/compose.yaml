@@ -1,10 +1,11 @@
-# A cluster on one machine, to try things out: NATS, an S3 server and two workers.
+# A cluster on one machine, to try things out: NATS, an S3 server, two workers and the server.
 #
 #   docker compose -f deploy/compose.yaml up --build --detach
 #   docker compose -f deploy/compose.yaml run --rm coordinator
 #
+# Then open http://localhost:18080, as any user, with the token below for a password.
 # Set LOGS to scan a folder other than the sample logs. The passwords are
-# examples, and the only published port is on loopback.
+# examples, and the published ports are on loopback.
 name: stagescan
 
 x-stagescan: &stagescan
@@ -53,6 +54,17 @@ services:
     <<: *stagescan
     command: [coordinator, /logs, "--out=s3://analytics/stagescan"]
     profiles: [scan] # runs on demand, not with "up"
+
+  server:
+    <<: *stagescan
+    command: [serve, "s3://analytics/stagescan", "--addr=:18080", --token-file=/token, --allow-source=/logs]
+    configs: [token]
+    ports: ["127.0.0.1:18080:18080"]
+    restart: unless-stopped # it exits until the first scan has made the dataset
+
+configs:
+  token:
+    content: example-token-of-the-server
 
 volumes:
   dataset:

@@ -3,14 +3,18 @@
 package deploy
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/credentials"
@@ -51,6 +55,7 @@ func TestIntegrationComposeAsProcesses(t *testing.T) {
 			Command     []string
 			Environment map[string]string
 		}
+		Configs map[string]struct{ Content string }
 	}
 	text, err := os.ReadFile("compose.yaml")
 	must(t, errors.Join(err, yaml.Unmarshal(text, &compose)))
@@ -81,6 +86,9 @@ func TestIntegrationComposeAsProcesses(t *testing.T) {
 	}
 
 	run(service("coordinator", "--stall-timeout=5m"))
+	tokenFile, token := filepath.Join(t.TempDir(), "token"), compose.Configs["token"].Content
+	must(t, os.WriteFile(tokenFile, []byte(token), 0o600))
+	checkServer(t, service("server", "--addr=127.0.0.1:0", "--token-file="+tokenFile), token)
 	dataset := storetest.Open(t, dest)
 	scanned := storetest.Keys(t, dataset, "_snapshots", store.ListOptions{})
 	run(exec.Command(binary, "status", dest))
@@ -106,6 +114,24 @@ func TestIntegrationComposeAsProcesses(t *testing.T) {
 		if !errors.Is(err, store.ErrDenied) {
 			t.Errorf("a forbidden change gave %v", err)
 		}
+	}
+}
+
+// checkServer asks for what only a log can give, and so needs both the dataset and the source.
+func checkServer(t *testing.T, server *exec.Cmd, token string) {
+	output, err := server.StdoutPipe()
+	must(t, errors.Join(err, server.Start()))
+	defer func() { must(t, errors.Join(server.Process.Signal(syscall.SIGTERM), server.Wait())) }()
+	line, err := bufio.NewReader(output).ReadString('\n')
+	must(t, err)
+	request, err := http.NewRequest(http.MethodGet, strings.Fields(line)[1]+"/api/v1/applications/local-1798166604197/stages/5/0/taskList", nil)
+	must(t, err)
+	request.SetBasicAuth("anyone", token)
+	response, err := http.DefaultClient.Do(request)
+	must(t, err)
+	defer func() { _ = response.Body.Close() }()
+	if tasks, err := io.ReadAll(response.Body); err != nil || !bytes.Contains(tasks, []byte("taskMetrics")) {
+		t.Errorf("%s, %v: %.200s", response.Status, err, tasks)
 	}
 }
 

@@ -202,9 +202,10 @@ func TestTheFilesExtensionImpliesTheFormat(t *testing.T) {
 
 func TestAnalyzeFromTakesAJobForItsLatestRun(t *testing.T) {
 	dest := scanned(t, fixture.Path(t, "testdata/history"), smallArchive(t))
-	for _, name := range []string{"sales/daily_sales_*/daily_sales.py", "daily_sales_2026-03-02", " Daily_Sales "} {
+	for _, name := range []string{"sales/daily_sales_*/daily_sales.py", " Daily_Sales "} {
 		exitsSaying(t, 0, []string{"analyze", "--from", dest, name}, "daily_sales_2026-03-14", "The latest run of", "on executor driver at localhost")
 	}
+	exitsSaying(t, 0, []string{"analyze", "--from", dest, "daily_sales_2026-03-02"}, "02_unchanged")
 	exitsSaying(t, 2, []string{"analyze", "--from", dest, ".py"}, "fits 3 jobs")
 	exitsSaying(t, 2, []string{"analyze", "--from", dest, "nonesuch"}, "no job of that name")
 }

@@ -1,4 +1,4 @@
-# Set the image, SOURCE and DEST, then: kubectl apply -k deploy/kubernetes
+# Set the image, SOURCE, DEST and HOST, then: kubectl apply -k deploy/kubernetes
 # docs/operations.md has the steps before that.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
@@ -14,6 +14,7 @@ configMapGenerator:
     literals:
       - SOURCE=s3://logs/spark
       - DEST=s3://analytics/stagescan
+      - HOST=stagescan.example.com # the name by which people reach the server
   - name: nats
     files: [nats.conf]
 
@@ -22,3 +23,4 @@ resources:
   - nats.yaml
   - worker.yaml
   - coordinator.yaml
+  - server.yaml

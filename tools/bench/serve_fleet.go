@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -75,7 +76,7 @@ func (w *workspace) wholeRuns(dest string) (runs []fleetRun, all int, newest app
 	err = view.Read(w.ctx, sink.Selection{Table: "apps"}, sink.Into{
 		"app_key": &run.key, "app_id": &run.id, "app_name": &run.name, "user_name": &run.user, "table_names": &run.tables, "started_at": &run.start, "stage_count": &stages,
 	}, func() error {
-		if all, newest = all+1, max(newest, run.start); stages > 0 {
+		if all, newest = all+1, max(newest, run.start); stages > 0 && strings.HasPrefix(run.id, "application_") {
 			runs = append(runs, run)
 		}
 		return nil

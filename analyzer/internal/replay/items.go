@@ -44,6 +44,9 @@ func (o *OpenStage) rank(stage *app.Stage, e *eventlog.TaskEnd) {
 			place++
 		}
 	}
+	if others == nil {
+		others = make([]app.Task, 0, min(max(stage.NumTasks-1, 1), maxRunnersUp))
+	}
 	stage.RunnersUp = slices.Insert(others[:min(len(others), maxRunnersUp-1)], place, task)
 }
 
@@ -57,42 +60,55 @@ func (r *Replayer) keepFailed(stage *app.Stage, e *eventlog.TaskEnd) {
 	r.Weight += itemWeight + int64(len(task.Error))
 }
 
-// workIn returns the sums of an executor in a stage.
-func (r *Replayer) workIn(open *OpenStage, executor *app.Executor) *app.Work {
-	work := open.Work[executor.ID]
-	if work == nil {
-		work = &app.ExecutorWork{ExecutorID: executor.ID, Host: executor.Host}
-		allocate(&open.Work)
-		open.Work[executor.ID] = work
-		r.Weight += itemWeight
-	}
-	return &work.Work
+// OpenWork is what an executor has done in a stage so far.
+type OpenWork struct {
+	app.ExecutorWork
+	Started int64
 }
 
-// keepBusiest gives a stage that closes the executors that worked longest in it.
-func (r *Replayer) keepBusiest(stage *app.Stage, open *OpenStage) {
-	if len(open.Work) == 0 {
-		return
+// fewExecutors is up to how many a search beats a map, which most stages would never fill.
+const fewExecutors = 8
+
+// workIn returns the sums of an executor in a stage. They are valid until the next call.
+func (r *Replayer) workIn(open *OpenStage, executorID string) *OpenWork {
+	if len(open.Executors) <= fewExecutors {
+		for i := range open.Executors {
+			if open.Executors[i].ExecutorID == executorID {
+				return &open.Executors[i]
+			}
+		}
+	} else {
+		allocate(&open.executorIndex)
+		for i := len(open.executorIndex); i < len(open.Executors); i++ {
+			open.executorIndex[open.Executors[i].ExecutorID] = i
+		}
+		if i, known := open.executorIndex[executorID]; known {
+			return &open.Executors[i]
+		}
 	}
-	all := make([]app.ExecutorWork, 0, len(open.Work))
-	for _, work := range open.Work {
-		all = append(all, *work)
+	open.Executors = append(open.Executors, OpenWork{ExecutorWork: app.ExecutorWork{ExecutorID: executorID}})
+	r.Weight += itemWeight
+	return &open.Executors[len(open.Executors)-1]
+}
+
+// closeExecutors gives a stage that closes the executors that worked longest in it.
+func (r *Replayer) closeExecutors(stage *app.Stage, open *OpenStage) {
+	var all []app.ExecutorWork
+	for i := range open.Executors {
+		work := &open.Executors[i]
+		if work.Ended() > 0 {
+			all = append(all, work.ExecutorWork)
+		}
+		// A stage closes with tasks that still run only at the log's end.
+		if unended := work.Started - work.Ended(); unended > 0 {
+			if n, known := r.executors[work.ExecutorID]; known {
+				r.App.Executors[n].UnendedTasks += unended
+			}
+		}
 	}
 	slices.SortFunc(all, app.BusiestFirst)
 	if stage.ByExecutor, stage.ExecutorCount = all, len(all); len(all) > maxStageExecutors {
 		stage.ByExecutor = slices.Clone(all[:maxStageExecutors])
 	}
-	r.Weight += int64(len(stage.RunnersUp)+len(stage.ByExecutor)-len(all))*itemWeight + int64(len(stage.TimeSketch))*8
-}
-
-// countUnended tells executors of their tasks that still run as a stage closes, which it does only at the log's end.
-func (r *Replayer) countUnended(open *OpenStage) {
-	for id, started := range open.Starts {
-		if work := open.Work[id]; work != nil {
-			started -= work.Ended()
-		}
-		if i, known := r.executors[id]; known && started > 0 {
-			r.App.Executors[i].UnendedTasks += started
-		}
-	}
+	r.Weight += int64(len(stage.RunnersUp)+len(stage.ByExecutor)-len(open.Executors))*itemWeight + int64(len(stage.TimeSketch))*8
 }

@@ -19,11 +19,12 @@ type OpenStage struct {
 
 	Succeeded map[int64]uint64 // a bit for each task index, in words
 	Totals    Totals
-	Work      map[string]*app.ExecutorWork // by executor id
-	Starts    map[string]int64             // of tasks, by executor id
+	Executors []OpenWork // in order of appearance
 	// Provisional holds, by task index, the updates of unsuccessful tasks. As in
 	// Spark's SQL tab, they count unless a later try overwrites them.
 	Provisional map[int64][]eventlog.Update
+
+	executorIndex map[string]int // built once there are many
 }
 
 // recentStage spares consecutive tasks of one stage the map look-ups.
@@ -86,7 +87,10 @@ func (r *Replayer) stageSubmitted(e *eventlog.StageSubmitted) {
 	stage := &r.App.Stages[i]
 	if r.Overlap && stage.Ran() {
 		if r.OpenStages[i] != nil {
-			stage.Tasks.Started, r.OpenStages[i].Starts = 0, nil // their starts are about to be counted again
+			stage.Tasks.Started = 0 // their starts are about to be counted again
+			for n := range r.OpenStages[i].Executors {
+				r.OpenStages[i].Executors[n].Started = 0
+			}
 		}
 		return
 	}
@@ -158,8 +162,7 @@ func (r *Replayer) closeStage(i int) {
 	stage := &r.App.Stages[i]
 	stage.TaskTimeMillis, stage.ReadBytes, stage.ReadRecords = app.SpreadOf(open.Times), app.SpreadOf(open.ReadBytes), app.SpreadOf(open.ReadRecords)
 	stage.AttemptTimeMillis, stage.TimeSketch = stage.TaskTimeMillis, app.SketchOf(open.Times)
-	r.keepBusiest(stage, open)
-	r.countUnended(open)
+	r.closeExecutors(stage, open)
 	if len(open.OtherTimes) > 0 {
 		stage.AttemptTimeMillis = app.SpreadOf(append(open.Times, open.OtherTimes...))
 	}

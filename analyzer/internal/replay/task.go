@@ -34,8 +34,7 @@ func (r *Replayer) taskStart(e *eventlog.TaskStart) {
 		stage.FirstLaunchAt = e.LaunchedAt
 	}
 	if open != nil {
-		allocate(&open.Starts)
-		open.Starts[e.ExecutorID]++
+		r.workIn(open, e.ExecutorID).Started++
 	}
 }
 
@@ -108,7 +107,9 @@ func (r *Replayer) taskEnd(e *eventlog.TaskEnd) {
 	}
 	open.TaskIDs = append(open.TaskIDs, e.TaskID)
 	r.Weight += int64(cap(open.TaskIDs)-room) * taskWeight
-	r.workIn(open, executor).Add(status, m)
+	work := r.workIn(open, executor.ID)
+	work.Host = executor.Host
+	work.Add(status, m)
 	if succeeded {
 		open.succeeded(stage, e, elapsed)
 	} else {

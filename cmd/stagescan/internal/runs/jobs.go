@@ -26,7 +26,7 @@ func (o *Opener) latestOfJob(ctx context.Context, name string) ([]sink.LogRow, e
 	var row run
 	var jobKey, appName string
 	var firstEventAt app.Time
-	// The latest run of each job that has this key, of each that had a run of this name, and of each with this in its key.
+	// By job, the latest run whose job has this key, which has this name, and whose job has this in its key.
 	matches := [3]map[string]run{{}, {}, {}}
 	name = strings.TrimSpace(name)
 	part := strings.ToLower(name)
@@ -50,6 +50,6 @@ func (o *Opener) latestOfJob(ctx context.Context, name string) ([]sink.LogRow, e
 		return nil, fmt.Errorf("%q fits %d jobs; name one, such as %q", name, len(keys), keys[:min(len(keys), shownJobs)])
 	}
 	latest := matches[best][keys[0]]
-	o.note("The latest run of %s is %s.", keys[0], cmp.Or(latest.id, latest.key))
+	o.note("The latest run of %s is %s, of the job %s.", name, cmp.Or(latest.id, latest.key), keys[0])
 	return o.dataset.FindApp(ctx, latest.key)
 }

@@ -31,17 +31,17 @@ func runKubeflowsTools(t *testing.T, theirURL, ourURL string) {
 		shared    string
 	}{
 		"list_applications":           {object{"status": []string{"completed"}, "min_date": "2026-12-25"}, retriesID},
-		"list_jobs":                   {object{"app_id": retriesID}, ""},
+		"list_jobs":                   {object{"app_id": retriesID}, `"numFailedTasks": 3`},
 		"list_stages":                 {object{"app_id": retriesID, "with_summaries": true}, "KeyError"},
 		"get_stage":                   {object{"app_id": skewID, "stage_id": 6, "with_summaries": true}, "schedulerDelay"},
 		"list_stage_task_failures":    {object{"app_id": retriesID, "stage_id": 5}, ""},
-		"get_environment":             {object{"app_id": retriesID}, "spark.task.maxFailures"},
+		"get_environment":             {object{"app_id": retriesID}, "spark.app.name"},
 		"list_executors":              {object{"app_id": lostID, "include_inactive": true}, "exited with code 137"},
 		"get_executor_summary":        {object{"app_id": skewID}, "total_shuffle_read"},
-		"compare_job_environments":    {object{"app_id1": retriesID, "app_id2": other}, "spark.app.name"},
+		"compare_job_environments":    {object{"app_id1": retriesID, "app_id2": other}, ""},
 		"compare_job_performance":     {object{"app_id1": skewID, "app_id2": other}, "job_performance"},
-		"list_sql_executions":         {object{"app_id": skewID}, "join orders to customers"},
-		"get_sql_execution":           {object{"app_id": skewID, "execution_id": 1, "include_aggregated_metrics": true, "include_stages": true}, "SortMergeJoin"},
+		"list_sql_executions":         {object{"app_id": skewID}, ""},
+		"get_sql_execution":           {object{"app_id": skewID, "execution_id": 1, "include_aggregated_metrics": true, "include_stages": true}, "join orders to customers"},
 		"compare_sql_executions":      {object{"app_id1": skewID, "app_id2": other, "include_plan_diff": true}, ""},
 		"compare_stages":              {object{"app_id1": skewID, "stage_id1": 6, "app_id2": other, "stage_id2": 0}, ""},
 		"get_job_bottlenecks":         {object{"app_id": other}, "slowest_stages"},
@@ -62,8 +62,7 @@ func runKubeflowsTools(t *testing.T, theirURL, ourURL string) {
 		got, failed := callTool(t, ours, tool.Name, call.arguments)
 		agrees := strings.Contains(want, call.shared) && strings.Contains(got, call.shared) && (call.shared != "" || got == want)
 		if failed || theirsFailed || !agrees {
-			t.Errorf("%s: %s", tool.Name, cmp.Diff(want, got))
+			t.Errorf("%s: %.2000s", tool.Name, cmp.Diff(want, got))
 		}
-		t.Log(tool.Name, got == want)
 	}
 }

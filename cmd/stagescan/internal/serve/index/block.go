@@ -11,11 +11,13 @@ import (
 const (
 	// blockSize is how many runs share a block: one for each bit of a word.
 	blockSize = 64
-	// A gram is a run of up to four bytes. Of three digits, nearly every one occurs among a block's ids.
-	gramBytes = 4
-	// gramBits makes room for the two or three thousand distinct grams of a block's texts.
+	// gramBits makes room for the few thousand distinct grams of a block's texts.
 	gramBits = 14
 )
+
+// A gram is a run of bytes of one of these lengths. The short ones are for short words. The long one
+// tells apart names that are made of the same words, and ids, among which most runs of four digits occur.
+var gramLengths = [...]int{1, 2, 3, 4, 8}
 
 // block lets a search pass over most runs without looking at them.
 type block struct {
@@ -23,7 +25,10 @@ type block struct {
 	byOutcome [len(Outcomes)]uint64      // a bit for each of its runs
 }
 
-func hashOf(gram uint32) uint32 { return gram * 0x9e3779b1 >> (32 - gramBits) }
+// hashOf hashes the gram of a length that ends a text, given the text's last eight bytes.
+func hashOf(last uint64, length int) uint32 {
+	return uint32(last << (64 - 8*length) >> (64 - 8*length) * 0x9e3779b97f4a7c15 >> (64 - gramBits))
+}
 
 // add notes the run that is the i-th of the block.
 func (b *block) add(i int, e *Entry) {
@@ -32,11 +37,12 @@ func (b *block) add(i int, e *Entry) {
 		b.byOutcome[outcome] |= 1 << i
 	}
 	for _, text := range e.texts(&traits) {
-		var last uint32
+		var last uint64
 		for _, c := range []byte(strings.ToLower(text)) {
-			last = last<<8 | uint32(c)
-			for _, gram := range [gramBytes]uint32{last & 0xff, last & 0xffff, last & 0xffffff, last} {
-				b.grams[hashOf(gram)/64] |= 1 << (hashOf(gram) % 64)
+			last = last<<8 | uint64(c)
+			for _, length := range gramLengths {
+				hash := hashOf(last, length)
+				b.grams[hash/64] |= 1 << (hash % 64)
 			}
 		}
 	}
@@ -44,13 +50,16 @@ func (b *block) add(i int, e *Entry) {
 
 // gramsOf returns the hashes that a block must have if one of its texts is to hold a word.
 func gramsOf(word string) (hashes []uint32) {
-	var last uint32
-	word = strings.ToLower(word)
-	for i := range len(word) {
-		if last = last<<8 | uint32(word[i]); i >= min(len(word), gramBytes)-1 {
-			hashes = append(hashes, hashOf(last))
+	var last uint64
+	for i, c := range []byte(strings.ToLower(word)) {
+		last = last<<8 | uint64(c)
+		for _, length := range gramLengths {
+			if length <= i+1 {
+				hashes = append(hashes, hashOf(last, length))
+			}
 		}
 	}
+	slices.Reverse(hashes) // the longest tell most, so they go first
 	return hashes
 }
 

@@ -157,30 +157,24 @@ func (x *Index) Page(q Query, offset, n int) (page []*Entry, more bool) {
 	return page, false
 }
 
-// LatestOfJob returns the newest run of a job, or nil. A name is the job's key, else the id,
-// app_key or name of one of its runs, else a part of its key that no other job's has.
-func (x *Index) LatestOfJob(name string) *Entry {
-	latest := func(jobKey string) *Entry {
-		for entry := range x.Search(Query{JobKey: jobKey}) {
-			return entry
-		}
-		return nil
-	}
+// Named returns the newest run that a name stands for, or nil. The name is a run's app_key or
+// id, else a job's key, else a run's name, else a part of the key of one job alone.
+func (x *Index) Named(name string) *Entry {
 	if strings.TrimSpace(name) == "" {
 		return nil
 	}
-	if entry := latest(name); entry != nil {
-		return entry
-	}
 	if runs := x.Find(name); len(runs) > 0 {
-		return latest(runs[0].Traits().JobKey)
+		return runs[0]
+	}
+	for entry := range x.Search(Query{JobKey: name}) {
+		return entry
 	}
 	var byPart *Entry
 	part, ambiguous := strings.ToLower(name), false
 	for entry := range x.Search(Query{Text: name}) {
 		jobKey := entry.Traits().JobKey
 		if entry.Name == name {
-			return latest(jobKey)
+			return entry
 		}
 		if strings.Contains(strings.ToLower(jobKey), part) {
 			byPart = cmp.Or(byPart, entry)

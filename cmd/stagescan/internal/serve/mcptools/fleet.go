@@ -212,11 +212,11 @@ func jobHistory(ctx context.Context, state *live.State, in jobQuestion) (out his
 	if err != nil {
 		return out, 0, err
 	}
-	latest := state.LatestOfJob(strings.TrimSpace(in.Job))
-	if latest == nil {
+	run := state.Named(strings.TrimSpace(in.Job))
+	if run == nil {
 		return out, 0, mistake{fmt.Errorf("no one job has the key or name %q; find_runs lists those that fit", in.Job)}
 	}
-	report, err := state.JobReport(ctx, latest, since, until)
+	report, err := state.JobReport(ctx, run, since, until)
 	if err != nil {
 		return out, 0, err
 	}

@@ -12,12 +12,11 @@ import (
 
 // open returns the run with a key or an id, or else a job's latest.
 func open(ctx context.Context, state *live.State, name string) (*live.Run, error) {
-	if name = strings.TrimSpace(name); len(state.Find(name)) == 0 {
-		if latest := state.LatestOfJob(name); latest != nil {
-			return state.Open(ctx, latest)
-		}
+	entry := state.Named(strings.TrimSpace(name))
+	if entry == nil {
+		return nil, mistake{fmt.Errorf("%q is not in the dataset, or fits several jobs; find_runs lists what fits", name)}
 	}
-	return state.OpenNamed(ctx, name)
+	return state.Open(ctx, entry)
 }
 
 type runQuestion struct {

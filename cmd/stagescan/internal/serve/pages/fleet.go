@@ -44,11 +44,11 @@ func jobPage(r *request) (page.Page, error) {
 	if err != nil {
 		return page.Page{}, err
 	}
-	latest := cmp.Or(r.state.LatestOfJob(r.form.Get("key")), r.state.LatestOfJob(r.word("key")))
-	if latest == nil {
+	run := cmp.Or(r.state.Named(r.form.Get("key")), r.state.Named(r.word("key")))
+	if run == nil {
 		return page.Page{}, notFound("no one job has the key or name %q", r.form.Get("key"))
 	}
-	report, err := r.state.JobReport(r.Context(), latest, since, until)
+	report, err := r.state.JobReport(r.Context(), run, since, until)
 	if err != nil {
 		return page.Page{}, err
 	}
