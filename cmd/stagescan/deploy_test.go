@@ -92,13 +92,14 @@ func TestDeployedCommandLinesParse(t *testing.T) {
 			if err == nil {
 				err = errors.Join(cmd.ParseFlags(rest), flagsFromEnvironment(cmd), cmd.ValidateRequiredFlags(), cmd.ValidateArgs(cmd.Flags().Args()))
 			}
-			if err != nil || !cmd.Flags().Changed("nats") {
-				t.Errorf("%q lacks a NATS address or is refused: %v", args, err)
+			needed := map[string]string{"worker": "nats", "coordinator": "nats", "serve": "token-file"}[args[0]]
+			if err != nil || !cmd.Flags().Changed(needed) {
+				t.Errorf("%q lacks --%s or is refused: %v", args, needed, err)
 			}
 		})
 	})
-	if checked != 4 {
-		t.Errorf("found %d containers, want a worker and a coordinator for both Compose and Kubernetes", checked)
+	if checked != 6 {
+		t.Errorf("found %d containers, want a worker, a coordinator and a server for both Compose and Kubernetes", checked)
 	}
 }
 

@@ -139,7 +139,7 @@ func documentedCatalog(t *testing.T, url string) []string {
 	must(t, err)
 	_, rest, _ := strings.Cut(string(page), "```properties\n")
 	settings, _, _ := strings.Cut(rest, "\n```")
-	return strings.Split(strings.NewReplacer("http://127.0.0.1:18080", url, "${ENV:STAGESCAN_TOKEN}", servedToken).Replace(settings), "\n")
+	return strings.Split(strings.NewReplacer("http://127.0.0.1:18080", url, "warehouse=spark", "warehouse=served", "${ENV:STAGESCAN_TOKEN}", servedToken).Replace(settings), "\n")
 }
 
 // checkServedDuringAScan asks again and again while scans run. Each answer must be that of a whole run, and the last that of the newest.

@@ -30,7 +30,7 @@ func (f *liveFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.configFile, "config", "", "a `file` with prices, mutes and regression thresholds, in place of those that the dataset remembers")
 	flags.Var(waitValue{&f.config.Refresh, 100 * time.Millisecond}, "refresh", "how often to look for a new run of the dataset")
 	flags.Var(sizeValue{&f.config.CacheBytes, 1 << 20}, "cache-memory", "about how much to keep of runs, tasks and reports")
-	flags.Var(sizeValue{&f.config.ReplayBytes, 1 << 20}, "replay-memory", "about how much one run or log may take to open; two logs are read at once")
+	flags.Var(sizeValue{&f.config.ReplayBytes, 1 << 20}, "replay-memory", "about how much one run, log or long report may take; two logs are read at once")
 }
 
 // follow opens a dataset, and keeps it at its newest run for as long as use takes.

@@ -70,7 +70,7 @@ func Read(ctx context.Context, m *manifest.Manifest) (*Exported, error) {
 }
 
 // View returns the metadata of a view for Trino, by version 1 of Iceberg's specification of views.
-func View(m *manifest.Manifest, v table.View, namespace string) Table {
+func View(m *manifest.Manifest, v table.View, catalog, namespace string) Table {
 	schema := schemaOf(table.Named(v.Base))
 	for _, name := range v.Added {
 		schema.addLong(name)
@@ -80,7 +80,7 @@ func View(m *manifest.Manifest, v table.View, namespace string) Table {
 		"view-uuid": uuid.NewSHA1(uuid.NameSpaceURL, []byte(location)), "format-version": 1, "location": location,
 		"schemas": []any{schema}, "current-version-id": 1, "version-log": []object{},
 		"versions": []object{{
-			"version-id": 1, "schema-id": schema.ID, "timestamp-ms": 0, "summary": object{}, "default-namespace": []string{namespace},
+			"version-id": 1, "schema-id": schema.ID, "timestamp-ms": 0, "summary": object{}, "default-catalog": catalog, "default-namespace": []string{namespace},
 			"representations": []object{{"type": "sql", "dialect": "trino", "sql": v.Query}},
 		}},
 		"properties": object{"comment": table.PlainText(v.Doc)},

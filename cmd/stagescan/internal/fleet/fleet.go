@@ -41,7 +41,10 @@ const (
 type Options struct {
 	Since, Until time.Time // Until is exclusive
 	Filter
-	Config config.Report
+	// JobIsKey says that Filter.Job is a job's key, so that no other job's runs need be held.
+	// The report's coverage, and whether its commands can name runs by id, then go by that job alone.
+	JobIsKey bool
+	Config   config.Report
 	// Dataset is how the report's commands name the dataset, quoted for a shell.
 	Dataset string
 	// Now ends mutes, and tells a wrong clock from a right one. It is the present if zero.
@@ -132,7 +135,7 @@ func Build(ctx context.Context, data *sink.View, opts Options) (*Report, error) 
 		return nil, err
 	}
 	b.setWindow(opts, newest)
-	if err := b.loadRuns(ctx); err != nil {
+	if err := b.loadRuns(ctx, opts.JobIsKey); err != nil {
 		return nil, err
 	}
 

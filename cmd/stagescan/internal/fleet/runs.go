@@ -57,13 +57,18 @@ func (r *Run) began() app.Time {
 	return r.StartedAt
 }
 
+// HistoryStart returns from when a report holds every run, given its window's start and the newest event.
+func HistoryStart(since, asOf app.Time) app.Time {
+	return max(min(before(asOf, recentHistory), before(since, historyBeforeWindow)), 1)
+}
+
 // loadRuns reads what the window shows and what verdicts rest on. The second does not depend on the window's start.
-func (b *builder) loadRuns(ctx context.Context) error {
-	recently := max(min(before(b.asOf, recentHistory), before(b.since, historyBeforeWindow)), 1)
+func (b *builder) loadRuns(ctx context.Context, oneJob bool) error {
+	recently := HistoryStart(b.since, b.asOf)
 	var runs []*Run
 	counts := map[string]int{}
 	err := b.readApps(ctx, sink.Selection{ToDay: dayOf(b.until - 1), ActiveSince: recently}, func(r *Run) {
-		if r.StartedAt < b.until {
+		if r.StartedAt < b.until && (!oneJob || r.jobKey == b.report.Job) {
 			runs = append(runs, new(*r))
 			if r.recurs() && r.LastEventAt >= before(b.asOf, recentHistory) {
 				counts[r.jobKey]++

@@ -130,7 +130,8 @@ func (a Access) isForeign(r *http.Request) bool {
 	if origin := r.Header.Get("Origin"); origin != "" {
 		// A proxy may have replaced the Host with ours.
 		u, err := url.Parse(origin)
-		return err != nil || !(strings.EqualFold(u.Host, r.Host) || slices.Contains(a.Hosts, hostOf(u.Host)))
+		isOurs := err == nil && (strings.EqualFold(u.Host, r.Host) || slices.Contains(a.Hosts, hostOf(u.Host)))
+		return !isOurs
 	}
 	site := r.Header.Get("Sec-Fetch-Site")
 	return (site == "cross-site" || site == "same-site") && r.Header.Get("Sec-Fetch-Dest") != "document"

@@ -1,8 +1,13 @@
 package serve_test
 
 import (
+	"bufio"
 	"encoding/base64"
+	"errors"
+	"io"
+	"net"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -11,6 +16,7 @@ import (
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/serve"
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/serve/live"
 	"github.com/stagescan/stagescan/testkit/scantest"
+	"github.com/stagescan/stagescan/testkit/testserver"
 )
 
 type headers = map[string]string
@@ -94,6 +100,53 @@ func TestNothingCanBeChangedOrNamed(t *testing.T) {
 	} {
 		if got := get(t, s.URL+path); got.status != want || strings.Contains(got.body, "SparkListener") {
 			t.Errorf("%s: status %d, want %d", path, got.status, want)
+		}
+	}
+}
+
+func TestPastTheLimitOfRequestsTheAnswerComesAtOnce(t *testing.T) {
+	s := scanAndServe(t, testdata(t, "logs/sql_aqe_skew"))
+	// A request is in hand once the server has asked for its body.
+	var held []net.Conn
+	for range 128 {
+		conn, err := net.Dial("tcp", strings.TrimPrefix(s.URL, "http://"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		held = append(held, conn)
+		defer func() { _ = conn.Close() }()
+		_, _ = io.WriteString(conn, "POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"+
+			"Accept: application/json, text/event-stream\r\nContent-Length: 2\r\nExpect: 100-continue\r\n\r\n")
+		if line, err := bufio.NewReader(conn).ReadString('\n'); err != nil || !strings.Contains(line, "100 Continue") {
+			t.Fatalf("request %d: %q, %v", len(held), line, err)
+		}
+	}
+	if got := get(t, s.URL+"/runs"); got.status != http.StatusServiceUnavailable || got.header.Get("Retry-After") == "" {
+		t.Errorf("status %d: %.100s", got.status, got.body)
+	}
+	_ = held[0].Close()
+	testserver.Eventually(t, "a request to be let in", func() error {
+		if got := get(t, s.URL+"/runs"); got.status != http.StatusOK {
+			return errors.New(got.body)
+		}
+		return nil
+	})
+}
+
+func TestAReplayLetsNoSecretOut(t *testing.T) {
+	const secret = "hunter2xyzzy"
+	const planted = "connect password=" + secret + " "
+	folder := t.TempDir()
+	texts := regexp.MustCompile(`"(physicalPlanDescription|Full Stack Trace|Description|Kill Reason|Failure Reason|simpleString)":"`)
+	text := texts.ReplaceAllString(logText(t, "history/14_bad_row"), "${0}"+planted)
+	writeLog(t, folder, "leaky", strings.ReplaceAll(text, `"Log Urls":{}`, `"Log Urls":{"stderr":"https://logs.example/e?token=`+secret+`"}`))
+	s, id := scanAndServe(t, folder), idOf(t, "history/14_bad_row")
+	for url, surroundings := range map[string]string{
+		s.api(id + "/sql"): `"planDescription":"connect password=`, s.api(id + "/stages?details=true"): `"errorMessage":"connect password=`,
+		s.api(id + "/executors"): "logs.example/e?token=", s.URL + "/runs/" + id: "connect password=", s.URL + "/runs/" + id + "/stages/1/tasks": "connect password=",
+	} {
+		if got := get(t, url).body; strings.Contains(got, secret) || !strings.Contains(got, surroundings) {
+			t.Errorf("%s has the secret, or lacks what surrounds it", url)
 		}
 	}
 }

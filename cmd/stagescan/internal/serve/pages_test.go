@@ -14,8 +14,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stagescan/stagescan/analyzer"
+	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/serve"
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/serve/index"
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/serve/live"
@@ -206,3 +208,36 @@ func TestEveryRunOfAGeneratedFleetOpens(t *testing.T) {
 }
 
 var wholeDemo = flag.Bool("whole-demo", false, "open every run of the README's demo, and not of a smaller fleet like it")
+
+func TestAReportOnTooLongAWindowIsRefused(t *testing.T) {
+	// Synthetic: one job that ran every 10 days for 400, so 11 times within the default window's history.
+	dest, first := t.TempDir(), time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC)
+	err := dataset.WriteWithSnapshots(t.Context(), dest, 1, func(yield func(*app.Analysis, error) bool) {
+		for i := range 40 {
+			at := app.Time(first.AddDate(0, 0, 10*i).UnixMilli())
+			run := &app.Application{ID: fmt.Sprint("app-", i), Name: "rare", StartedAt: at, FirstEventAt: at, EndedAt: at + 1000, LastEventAt: at + 1000, Completed: true}
+			if !yield(analyzer.Explain(fleetgen.LogOf(run), run, analyzer.Options{})) {
+				return
+			}
+		}
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := start(t, dest, live.Config{ReplayBytes: 1 << 10}, serve.Access{})
+	for path, want := range map[string]int{
+		"/": 200, "/?since=2026-01-01": 200, "/?until=2025-02-01": 200, "/?since=2025-01-01": 507, "/?since=1960-01-01": 507,
+		"/job?key=rare&since=2025-01-01": 200, "/runs/app-3/compare": 200,
+	} {
+		if got := get(t, s.URL+path); got.status != want {
+			t.Errorf("%s: status %d, want %d", path, got.status, want)
+		}
+	}
+	// A job's page reaches back for its runs, and so does the search for an old run's usual ones.
+	if page := get(t, s.URL+"/job?key=rare").body; !strings.Contains(page, `["app-10"`) || strings.Contains(page, `["app-9"`) {
+		t.Error("the job's page does not have its last 30 runs")
+	}
+	if usual := rowsOf(t, get(t, s.URL+"/runs/app-3/compare"), "runs"); len(usual) != 3 {
+		t.Errorf("the fourth run has %d usual ones", len(usual))
+	}
+}

@@ -26,7 +26,9 @@ var (
 	//go:embed app.css
 	style string
 	//go:embed timeline.js
-	script string
+	timelineScript string
+	//go:embed plan.js
+	planScript string
 
 	body = page.Templates(helpers, runHTML, queryHTML, stageHTML)
 )
@@ -65,7 +67,7 @@ func (p Pages) page(name, title string, view any, trail []page.Link) (page.Page,
 	if p.Site == nil {
 		trail = nil
 	}
-	return page.Page{Title: title, Body: html, Style: template.CSS(style), Script: template.JS(script), Site: p.Site, Trail: trail}, err
+	return page.Page{Title: title, Body: html, Style: template.CSS(style), Script: template.JS(timelineScript + planScript), Site: p.Site, Trail: trail}, err
 }
 
 func (p Pages) stageLink(ref app.StageRef) page.Link {

@@ -12,6 +12,9 @@ import (
 	"github.com/stagescan/stagescan/internal/humanize"
 )
 
+// minSketchBars is how many tasks it takes for their times to have a shape.
+const minSketchBars = 5
+
 type stageView struct {
 	Pages
 	Stage        *app.Stage
@@ -40,7 +43,7 @@ func (p Pages) Stage(i int) (page.Page, error) {
 			{"Task time", humanize.Millis, s.TaskTimeMillis}, {"Bytes read", humanize.Bytes, s.ReadBytes}, {"Records read", humanize.Count[int64], s.ReadRecords},
 		})
 	}
-	if len(s.TimeSketch) > 1 {
+	if len(s.TimeSketch) >= minSketchBars {
 		for _, millis := range s.TimeSketch {
 			v.Sketch = append(v.Sketch, percent(100*app.Ratio(millis, s.TaskTimeMillis.Max).V))
 		}

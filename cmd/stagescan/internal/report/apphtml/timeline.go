@@ -89,7 +89,8 @@ func (p Pages) timeline(stages []int) timeline {
 	}
 	t := timeline{MoreExecutors: max(len(a.Executors)-maxExecutors, 0)}
 	for _, zoom := range []int{1, 4, 16, 64} { // app.css has a rule for each
-		t.Scales = append(t.Scales, scale{zoom, ticks(life, ticksPerWidth*int64(zoom))})
+		cutOff := func(t tick) bool { return t.Left > 100-percent(4)/percent(zoom) }
+		t.Scales = append(t.Scales, scale{zoom, slices.DeleteFunc(ticks(life, ticksPerWidth*int64(zoom)), cutOff)})
 	}
 	colorOf := t.palette(analysis)
 

@@ -129,7 +129,7 @@ func tiles(r *fleet.Report) []tile {
 	}
 	var list []tile
 	if t := &r.Totals; t.Apps > 0 {
-		regressed, fresh := r.Alerts()[config.AlertRegressions], count(r.Failures, func(f *fleet.Failure) bool { return f.New })
+		regressed, fresh := r.Alerts()[config.AlertRegressions], count(r.Failures, func(f *fleet.Failure) bool { return f.New && !f.Cancelled })
 		open := count(r.Incidents, func(in *fleet.Incident) bool { return in.Alerts })
 		list = []tile{
 			{"incidents", "Failed or late", humanize.Count(open), humanize.Count(count(r.Incidents, func(in *fleet.Incident) bool { return in.Alerts && in.New })) + " new", alarm(open, "bad")},

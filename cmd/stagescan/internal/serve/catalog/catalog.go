@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/serve/live"
@@ -17,6 +18,10 @@ import (
 )
 
 const namespace = "stagescan"
+
+// catalogName matches a warehouse that is the engine's own name for this catalog. Trino finds
+// the tables of a view only by that name, so there are views only for a client that has told it.
+var catalogName = regexp.MustCompile(`^[\w-]+$`)
 
 type object = map[string]any
 
@@ -53,10 +58,15 @@ func Handler(dataset *live.Dataset, logger *slog.Logger) http.Handler {
 	var offered []string
 	for _, path := range slices.Sorted(maps.Keys(endpoints)) {
 		handle("GET /v1"+path, endpoints[path])
+		handle("GET /v1/catalogs/{catalog}"+path, endpoints[path])
 		offered = append(offered, "GET /v1/{prefix}"+path)
 	}
-	handle("GET /v1/config", func(*http.Request, *live.State) (any, error) {
-		return object{"defaults": object{}, "overrides": object{}, "endpoints": offered}, nil
+	handle("GET /v1/config", func(r *http.Request, _ *live.State) (any, error) {
+		overrides := object{}
+		if name := r.URL.Query().Get("warehouse"); catalogName.MatchString(name) {
+			overrides["prefix"] = "catalogs/" + name
+		}
+		return object{"defaults": object{}, "overrides": overrides, "endpoints": offered}, nil
 	})
 	handle("GET /", func(*http.Request, *live.State) (any, error) {
 		return nil, &refusal{http.StatusNotFound, "NotFoundException", "This catalog has no such path."}
@@ -142,18 +152,25 @@ func loadTable(r *http.Request, state *live.State) (any, error) {
 	return found, nil
 }
 
-func listViews(*http.Request, *live.State) (any, error) {
+func viewsFor(r *http.Request) []table.View {
+	if r.PathValue("catalog") == "" {
+		return nil
+	}
+	return table.Views
+}
+
+func listViews(r *http.Request, _ *live.State) (any, error) {
 	var names []string
-	for _, view := range table.Views {
+	for _, view := range viewsFor(r) {
 		names = append(names, view.Name)
 	}
 	return identifiers(names), nil
 }
 
 func loadView(r *http.Request, state *live.State) (any, error) {
-	for _, view := range table.Views {
+	for _, view := range viewsFor(r) {
 		if view.Name == r.PathValue("view") {
-			return iceberg.View(state.View.Manifest(), view, namespace), nil
+			return iceberg.View(state.View.Manifest(), view, r.PathValue("catalog"), namespace), nil
 		}
 	}
 	return nil, &refusal{http.StatusNotFound, "NoSuchViewException", "View does not exist: " + r.PathValue("view")}

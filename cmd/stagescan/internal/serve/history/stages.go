@@ -93,19 +93,20 @@ type stageView struct {
 
 	app   *app.Application
 	kills kills
+	logs  map[string]map[string]string
 	tasks map[app.StageRef][]*app.TaskRecord // nil without the log
 }
 
 func (r *request) stageView(detailsByDefault bool) *stageView {
 	return &stageView{
 		details: r.flag("details", detailsByDefault), summaries: r.flag("withSummaries", false), quantiles: r.quantiles("0.0,0.25,0.5,0.75,1.0"),
-		taskStatuses: r.filter("taskStatus", taskStatuses...), app: r.run.App, kills: killsOf(r.run.App),
+		taskStatuses: r.filter("taskStatus", taskStatuses...), app: r.run.App, kills: killsOf(r.run.App), logs: executorLogs(r.run.App),
 	}
 }
 
 // load replays the log, if the view needs single tasks.
 func (v *stageView) load(r *request, stages ...*app.Stage) (err error) {
-	if r.err != nil || (!v.details && !v.summaries) {
+	if r.err != nil || len(stages) == 0 || (!v.details && !v.summaries) {
 		return r.err
 	}
 	v.tasks, err = r.run.Tasks(r.Context(), stages...)
@@ -196,10 +197,9 @@ func (v *stageView) data(s *app.Stage) stageData {
 	}
 	if v.details && v.tasks != nil {
 		data.Tasks = map[int64]taskData{}
-		logs := executorLogs(v.app)
 		for _, task := range tasks {
 			if v.taskStatuses.passes(string(task.Status)) {
-				data.Tasks[task.ID] = newTaskData(task, logs)
+				data.Tasks[task.ID] = newTaskData(task, v.logs)
 			}
 		}
 	}

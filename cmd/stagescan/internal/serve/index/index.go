@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 	"unique"
 
 	"golang.org/x/sync/errgroup"
@@ -176,6 +177,17 @@ func (d *day) arrange() {
 func (x *Index) Len() (n int) {
 	for _, d := range x.days {
 		n += len(d.entries)
+	}
+	return n
+}
+
+// StartedAround counts the runs that started on the days from one time to another.
+func (x *Index) StartedAround(from, to app.Time) (n int) {
+	first, last := from.UTC().Format(time.DateOnly), to.UTC().Format(time.DateOnly)
+	for _, d := range x.days {
+		if first <= d.name && d.name <= last {
+			n += len(d.entries)
+		}
 	}
 	return n
 }

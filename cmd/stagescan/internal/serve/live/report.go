@@ -1,16 +1,21 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
 
+	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/fleet"
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/serve/index"
+	"github.com/stagescan/stagescan/internal/humanize"
 )
 
 const (
 	reportBytes = 256 << 10
+	// reportedRunBytes is about what each run of a window and its history takes while a report is made.
+	reportedRunBytes = 1400
 	// jobRuns is how many runs a job's report reaches back for, if the usual window has fewer.
 	jobRuns = 30
 	// clockStep is how long an age such as 7d means the same time, so that reports for it can be shared.
@@ -21,16 +26,19 @@ const (
 func Now() time.Time { return time.Now().Truncate(clockStep).Add(clockStep) }
 
 // Report returns the report for a window, whose ends may be zero. Its jobs
-// have their Runs only if the filter names a job. Callers must not change it.
+// have their Runs only if the filter has a job's key. Callers must not change it.
 func (s *State) Report(ctx context.Context, since, until time.Time, filter fleet.Filter) (*fleet.Report, error) {
 	d, now := s.dataset, time.Now()
-	opts := fleet.Options{Since: since, Until: until, Filter: filter, Config: s.View.Manifest().Report, Dataset: d.config.Name, Now: now}
+	opts := fleet.Options{Since: since, Until: until, Filter: filter, JobIsKey: filter.Job != "", Config: s.View.Manifest().Report, Dataset: d.config.Name, Now: now}
 	if d.config.Report != nil {
 		opts.Config = *d.config.Report
 	}
 	today := now.UTC().Format(time.DateOnly) // mutes end by the day
 	key := s.key("report", today, since.UnixMilli(), until.UnixMilli(), fmt.Sprintf("%q", filter))
 	return cached(ctx, d.cache, key, func(ctx context.Context) (*fleet.Report, int64, error) {
+		if err := s.checkWindow(opts); err != nil {
+			return nil, 0, err
+		}
 		leave, err := d.reports.enter(ctx)
 		if err != nil {
 			return nil, 0, err
@@ -52,15 +60,44 @@ func (s *State) Report(ctx context.Context, since, until time.Time, filter fleet
 	})
 }
 
+// checkWindow refuses a window whose runs would take more memory than both the limit and the default window's.
+func (s *State) checkWindow(opts fleet.Options) error {
+	newest := s.newestStart()
+	runs := func(since, until app.Time) int64 {
+		until = min(cmp.Or(until, newest), newest)
+		since = cmp.Or(since, until-app.Time(fleet.DefaultWindow.Milliseconds()))
+		return int64(s.StartedAround(fleet.HistoryStart(since, until), until))
+	}
+	asked := runs(timeOf(opts.Since), timeOf(opts.Until))
+	if !opts.JobIsKey && asked > runs(0, 0) && asked*reportedRunBytes > s.dataset.config.ReplayBytes {
+		return fmt.Errorf("a report on that window rests on %s, which are %w; choose a shorter one", humanize.Plural(asked, "run"), ErrTooLarge)
+	}
+	return nil
+}
+
+// timeOf is unknown only for the zero time.
+func timeOf(t time.Time) app.Time {
+	if t.IsZero() {
+		return 0
+	}
+	return app.Time(max(t.UnixMilli(), 1))
+}
+
+func (s *State) newestStart() app.Time {
+	for entry := range s.Search(index.Query{Until: Now()}) {
+		return entry.StartedAt
+	}
+	return 0
+}
+
 // JobReport returns the report on the job of a run. Without a window it covers the
 // last 30 days of the dataset, that run, and enough of the runs before it to show a trend.
 func (s *State) JobReport(ctx context.Context, run *index.Entry, since, until time.Time) (*fleet.Report, error) {
 	jobKey := run.Traits().JobKey
 	if since.IsZero() && until.IsZero() {
 		earlier, _ := s.Page(index.Query{JobKey: jobKey, Until: run.StartedAt.UTC().Add(time.Millisecond)}, 0, jobRuns)
-		newest, _ := s.Page(index.Query{Until: Now()}, 0, 1)
-		if len(earlier) > 0 && len(newest) > 0 {
-			if start := earlier[len(earlier)-1].StartedAt.UTC(); start.Before(newest[0].StartedAt.UTC().Add(-fleet.DefaultWindow)) {
+		if len(earlier) > 0 {
+			if start := earlier[len(earlier)-1].StartedAt.UTC(); start.Before(s.newestStart().UTC().Add(-fleet.DefaultWindow)) {
 				since = start.Truncate(24 * time.Hour)
 			}
 		}

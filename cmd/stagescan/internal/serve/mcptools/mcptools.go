@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"math"
 	"net/http"
+	"runtime/debug"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -80,7 +81,13 @@ type mistake struct{ error }
 func add[In, Out any](t toolbox, name, description string, tool func(context.Context, *live.State, In) (out Out, nextOffset int, err error)) {
 	annotations := &mcp.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true, OpenWorldHint: new(false)}
 	mcp.AddTool(t.server, &mcp.Tool{Name: name, Description: description, Annotations: annotations},
-		func(ctx context.Context, _ *mcp.CallToolRequest, in In) (*mcp.CallToolResult, answer[Out], error) {
+		func(ctx context.Context, _ *mcp.CallToolRequest, in In) (_ *mcp.CallToolResult, _ answer[Out], err error) {
+			defer func() { // the SDK calls tools on goroutines of its own, where a panic would end the server
+				if cause := recover(); cause != nil {
+					t.logger.Error("a tool panicked", "tool", name, "cause", cause, "stack", string(debug.Stack()))
+					err = errors.New("the tool failed; the server's own log says why")
+				}
+			}()
 			out, next, err := tool(ctx, t.dataset.State(), in)
 			if _, mistaken := errors.AsType[mistake](err); err != nil && !mistaken {
 				_, words := live.Explain(err, http.Header{}, t.logger)
