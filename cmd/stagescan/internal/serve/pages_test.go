@@ -175,6 +175,15 @@ func TestTheHistoryServersAddressesLeadToTheRun(t *testing.T) {
 	}
 }
 
+func TestASlashAtTheEndIsForgiven(t *testing.T) {
+	s := scanAndServe(t, testdata(t, "logs/rdd_retries"))
+	for path, want := range map[string]string{"/runs/?q=a+b": "../runs?q=a+b", "/runs/a%2Fb/": "../../runs/a%2Fb"} {
+		if got := get(t, s.URL+path); got.status != http.StatusFound || got.header.Get("Location") != want {
+			t.Errorf("%q: status %d to %q, want %q", path, got.status, got.header.Get("Location"), want)
+		}
+	}
+}
+
 func TestEveryRunOfAGeneratedFleetOpens(t *testing.T) {
 	var locations []string
 	for _, path := range fleetgen.ProjectLogs {

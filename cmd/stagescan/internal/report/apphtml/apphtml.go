@@ -27,8 +27,6 @@ var (
 	style string
 	//go:embed timeline.js
 	timelineScript string
-	//go:embed plan.js
-	planScript string
 
 	body = page.Templates(helpers, runHTML, queryHTML, stageHTML)
 )
@@ -67,7 +65,7 @@ func (p Pages) page(name, title string, view any, trail []page.Link) (page.Page,
 	if p.Site == nil {
 		trail = nil
 	}
-	return page.Page{Title: title, Body: html, Style: template.CSS(style), Script: template.JS(timelineScript + planScript), Site: p.Site, Trail: trail}, err
+	return page.Page{Title: title, Body: html, Style: template.CSS(style), Script: template.JS(timelineScript), Site: p.Site, Trail: trail}, err
 }
 
 func (p Pages) stageLink(ref app.StageRef) page.Link {

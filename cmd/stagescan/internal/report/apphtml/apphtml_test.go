@@ -7,6 +7,7 @@ import (
 
 	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/cmd/stagescan/internal/report/appview"
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/report/page"
 	"github.com/stagescan/stagescan/testkit/fixture"
 	"github.com/stagescan/stagescan/worker/source"
@@ -104,6 +105,20 @@ func TestBarsShareALaneUnlessTheyOverlap(t *testing.T) {
 	})
 	if len(bars) != 3 || line.Tracks[0].Lanes != 2 || bars[1].Lane != 1 || bars[1].Left != 25 || bars[1].Width != 50 || bars[2].Lane != 0 || bars[2].Width != 50 {
 		t.Errorf("%+v", bars)
+	}
+}
+
+func TestTheCostlyInputComesFirstAndKeepsItsSide(t *testing.T) {
+	work := appview.QueryWork{Stages: []int{0, 1}, Query: &app.Query{Plan: []app.PlanNode{
+		{Name: "Join", Parent: -1, Children: []int{1, 2}}, {Name: "Cheap", StageIDs: []int{0}}, {Name: "Dear", StageIDs: []int{1}},
+	}}}
+	stages := []app.Stage{{ID: 0, Metrics: app.TaskMetrics{TaskTimeMillis: 1}}, {ID: 1, Metrics: app.TaskMetrics{TaskTimeMillis: 9}}}
+	var got []string
+	for _, input := range (Pages{Analysis: &app.Analysis{App: &app.Application{Stages: stages}}}).plan(work, nil).Root.Inputs {
+		got = append(got, input.Operators[0].Name, input.Side)
+	}
+	if got, want := strings.Join(got, " "), "Dear right Cheap left"; got != want {
+		t.Errorf("the inputs are %s, want %s", got, want)
 	}
 }
 

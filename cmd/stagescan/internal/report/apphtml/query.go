@@ -56,6 +56,7 @@ type branch struct {
 	Operators []operator
 	Inputs    []*branch
 	Costly    bool
+	Side      string // "left" or "right" for an input of a join
 }
 
 type operator struct {
@@ -117,14 +118,29 @@ func (d *planDrawing) branch(edge plangraph.Edge) *branch {
 			edge = inputs[0]
 			continue
 		}
-		for _, input := range inputs {
-			if d.drawn < maxOperators {
-				b.Inputs = append(b.Inputs, d.branch(input))
-			}
-		}
+		b.Inputs = d.branches(inputs, strings.Contains(d.graph.Nodes[edge.From].Name, "Join"))
 		break
 	}
 	return b
+}
+
+// branches draws an operator's inputs. The costly one comes first, so that its path runs straight down a plan of any width.
+func (d *planDrawing) branches(inputs []plangraph.Edge, ofJoin bool) (branches []*branch) {
+	for i, input := range inputs {
+		if d.drawn >= maxOperators {
+			break
+		}
+		b := d.branch(input)
+		if ofJoin && i < 2 { // further inputs are subqueries
+			b.Side = [...]string{"left", "right"}[i]
+		}
+		if b.Costly {
+			branches = slices.Insert(branches, 0, b)
+		} else {
+			branches = append(branches, b)
+		}
+	}
+	return branches
 }
 
 var glutenTones = map[app.GlutenSupport]string{

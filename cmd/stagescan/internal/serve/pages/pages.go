@@ -59,7 +59,15 @@ var routes = map[string]func(*request) (page.Page, error){
 	"/runs/{run}/stages/{stage}/tasks": inRun(tasksPage),
 	"/history/{run}":                   historyPage,
 	"/history/{run}/{rest...}":         historyPage,
-	"/":                                func(*request) (page.Page, error) { return page.Page{}, notFound("there is no page at this address") },
+	"/":                                unknownPage,
+}
+
+// unknownPage forgives a slash at the end, as people type it and as Spark's own pages have it.
+func unknownPage(r *request) (page.Page, error) {
+	if path, found := strings.CutSuffix(r.URL.EscapedPath(), "/"); found {
+		return page.Page{}, redirect(strings.TrimSuffix(r.site.Root+path[1:]+"?"+r.URL.RawQuery, "?"))
+	}
+	return page.Page{}, notFound("there is no page at this address")
 }
 
 // Handler serves the pages.
