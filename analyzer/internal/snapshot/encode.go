@@ -11,7 +11,8 @@ import (
 // encoder reads values through their addresses, by a layout that it makes once
 // for each type. Reflecting on every field took a tenth of a whole scan.
 type encoder struct {
-	body    []byte
+	packed  envelope
+	body    []byte // what is not packed yet
 	strings map[string]uint64
 	layouts map[reflect.Type]*layout
 
@@ -141,7 +142,15 @@ func (e *encoder) slice(element *layout, at unsafe.Pointer) {
 	}
 	for i := range uintptr(len(list)) {
 		e.value(element, unsafe.Add(unsafe.Pointer(unsafe.SliceData(list)), i*element.size))
+		if len(e.body) >= frameSize {
+			e.pack()
+		}
 	}
+}
+
+func (e *encoder) pack() {
+	e.packed.add(e.body)
+	e.body = e.body[:0]
 }
 
 func (e *encoder) mapping(l *layout, v reflect.Value) {

@@ -5,7 +5,7 @@
 //	"SSNP"   magic
 //	uint32   format version
 //	uint64   size of the body
-//	         the body, as one zstd frame
+//	         the body, as one or more zstd frames
 //	uint32   CRC-32C of all that precedes
 //
 // in little-endian order. The body is one value:
@@ -73,26 +73,45 @@ func Encode(pointer any) []byte {
 	e := encoders.Get().(*encoder)
 	v := reflect.ValueOf(pointer)
 	e.value(e.layoutOf(v.Type().Elem()), v.UnsafePointer())
-	data := seal(e.body)
-	if len(e.body) <= maxReusedBody {
+	e.pack()
+	small := e.packed.size <= frameSize // a huge log must not leave its buffers behind
+	data := e.packed.seal()
+	if small {
 		e.reset()
 		encoders.Put(e)
 	}
 	return data
 }
 
-// maxReusedBody keeps one huge log from leaving its buffers behind.
-const maxReusedBody = 4 << 20
-
 var encoders = sync.Pool{New: func() any {
 	return &encoder{strings: map[string]uint64{}, layouts: map[reflect.Type]*layout{}}
 }}
 
-func seal(body []byte) []byte {
-	data := append(make([]byte, 0, headerSize+len(body)/4), magic...)
-	data = binary.LittleEndian.AppendUint32(data, formatVersion)
-	data = binary.LittleEndian.AppendUint64(data, uint64(len(body)))
-	data = compressor().EncodeAll(body, data)
+// frameSize is how much of a body gathers before it is compressed. Growing a
+// whole large body takes several times its size.
+const frameSize = 4 << 20
+
+// envelope is a snapshot in the making.
+type envelope struct {
+	data []byte // room for the header, then the frames
+	size uint64 // of the body in them
+}
+
+func (v *envelope) add(body []byte) {
+	if v.data == nil {
+		v.data = make([]byte, headerSize, headerSize+len(body)/4)
+	}
+	v.data = compressor().EncodeAll(body, v.data)
+	v.size += uint64(len(body))
+}
+
+// seal returns the snapshot and empties the envelope.
+func (v *envelope) seal() []byte {
+	data := v.data
+	copy(data, magic)
+	binary.LittleEndian.PutUint32(data[4:], formatVersion)
+	binary.LittleEndian.PutUint64(data[8:], v.size)
+	*v = envelope{}
 	return binary.LittleEndian.AppendUint32(data, crc32.Checksum(data, castagnoli))
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -41,6 +42,27 @@ func TestRoundTrip(t *testing.T) {
 	}
 	if !bytes.Equal(Encode(&got), data) {
 		t.Error("equal values gave other bytes")
+	}
+}
+
+func seal(body []byte) []byte {
+	var v envelope
+	v.add(body)
+	return v.seal()
+}
+
+func TestABodyOfSeveralFramesComesBackWhole(t *testing.T) {
+	want := make([]uint64, frameSize/3) // of nine or ten bytes each
+	for i := range want {
+		want[i] = uint64(i) * 0x9e3779b97f4a7c15
+	}
+	data := Encode(&want)
+	if size := binary.LittleEndian.Uint64(data[8:]); size < 2*frameSize {
+		t.Fatalf("the body has only %d bytes", size)
+	}
+	var got []uint64
+	if err := Decode(data, &got); err != nil || !slices.Equal(got, want) {
+		t.Errorf("%d of %d values, equal: %t, error: %v", len(got), len(want), slices.Equal(got, want), err)
 	}
 }
 
