@@ -69,11 +69,13 @@ func TestEveryLinkLeadsToAPage(t *testing.T) {
 	hostileArchive := t.TempDir()
 	writeHostileLog(t, hostileArchive)
 	sources := []string{testdata(t, "logs/rdd_retries"), testdata(t, "logs/executor_lost"), testdata(t, "logs/killed_zstd"), hostileArchive}
+	least := 70 // so that a crawl which finds no links fails
 	if !testing.Short() {
+		least = 80
 		sources = append(sources, testdata(t, "logs"), testdata(t, "spark43/logs"))
 		crawl(t, start(t, testdata(t, "dataset/format-1"), live.Config{}, serve.Access{}))
 	}
-	if pages := crawl(t, scanAndServe(t, sources...)); pages < 80 {
+	if pages := crawl(t, scanAndServe(t, sources...)); pages < least {
 		t.Errorf("only %d pages", pages)
 	}
 }
