@@ -8,6 +8,7 @@ import (
 
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/serve/index"
+	"github.com/stagescan/stagescan/cmd/stagescan/internal/serve/live"
 )
 
 type applicationInfo struct {
@@ -82,7 +83,7 @@ func listApplications(r *request) (any, error) {
 func oneApplication(r *request) (any, error) {
 	attempts := index.Attempts(r.state.Find(r.PathValue("app")))
 	if len(attempts) == 0 {
-		return nil, notFound("unknown app: %s", r.PathValue("app"))
+		return nil, live.NotFound("unknown app: %s", r.PathValue("app"))
 	}
 	return newApplicationInfo(attempts), nil
 }
@@ -94,7 +95,7 @@ func oneAttempt(r *request) (any, error) {
 			return newAttemptInfo(entry), nil
 		}
 	}
-	return nil, notFound("unknown app %s, attempt %s", id, attempt)
+	return nil, live.NotFound("unknown app %s, attempt %s", id, attempt)
 }
 
 type environmentInfo struct {

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/cmd/stagescan/internal/serve/live"
 )
 
 // object is a JSON object of distributions, each a list that runs parallel to its "quantiles".
@@ -37,7 +38,7 @@ func taskSummary(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	none := notFound("No tasks reported metrics for %d / %d yet.", stage.ID, stage.Attempt)
+	none := live.NotFound("No tasks reported metrics for %d / %d yet.", stage.ID, stage.Attempt)
 	if stage.Tasks.Complete == 0 {
 		return nil, none
 	}

@@ -10,7 +10,6 @@ import (
 	"bufio"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"iter"
 	"log/slog"
@@ -29,18 +28,6 @@ const PartialHeader = "Stagescan-Partial"
 
 // apiVersion is the release of Spark whose API this is.
 const apiVersion = "4.1.0"
-
-// refusal is an answer other than 200, in the History Server's words where it has any.
-type refusal struct {
-	status int
-	text   string
-}
-
-func (r *refusal) Error() string { return r.text }
-
-func notFound(format string, args ...any) error {
-	return &refusal{http.StatusNotFound, fmt.Sprintf(format, args...)}
-}
 
 // request is one call. Its run is set for the paths below an application.
 type request struct {
@@ -80,7 +67,7 @@ var runEndpoints = map[string]endpoint{
 var unserved = []string{"storage", "streaming", "allmiscellaneousprocess", "threads"}
 
 func refuse(status int, text string) endpoint {
-	return func(*request) (any, error) { return nil, &refusal{status, text} }
+	return func(*request) (any, error) { return nil, &live.Refusal{Status: status, Text: text} }
 }
 
 var noSuchPath = refuse(http.StatusNotFound, "stagescan does not serve this path of the History Server's API")
@@ -139,7 +126,7 @@ func inRun(answer endpoint) endpoint {
 		// Clients rely on a 404 if they leave out an attempt that has an id. An app_key needs none.
 		i := slices.IndexFunc(attempts, func(e *index.Entry) bool { return e.Attempt == attempt || (attempt == "" && e.ID != id) })
 		if i < 0 {
-			return nil, notFound("no such app: %s", strings.TrimSuffix(id+"/"+attempt, "/"))
+			return nil, live.NotFound("no such app: %s", strings.TrimSuffix(id+"/"+attempt, "/"))
 		}
 		if r.run, err = r.state.Open(r.Context(), attempts[i]); err != nil {
 			return nil, err
@@ -152,14 +139,10 @@ func (h *handler) serve(answer endpoint) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, err := answer(&request{Request: r, params: params{Values: r.URL.Query()}, state: h.dataset.State(), header: w.Header()})
 		if err != nil {
-			refused, ok := errors.AsType[*refusal](err)
-			if !ok {
-				refused = new(refusal)
-				refused.status, refused.text = live.Explain(err, w.Header(), h.logger)
-			}
+			status, text := live.Explain(err, w.Header(), h.logger)
 			w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-			w.WriteHeader(refused.status)
-			_, _ = io.WriteString(w, refused.text)
+			w.WriteHeader(status)
+			_, _ = io.WriteString(w, text)
 			return
 		}
 		w.Header().Set("Content-Type", "application/json")
@@ -204,7 +187,7 @@ func (r *request) fallBack(err error) error {
 func (r *request) number(name string) (int, error) {
 	n, err := strconv.ParseUint(r.PathValue(name), 10, 31)
 	if err != nil {
-		return 0, notFound("not a number: %s", r.PathValue(name))
+		return 0, live.NotFound("not a number: %s", r.PathValue(name))
 	}
 	return int(n), nil
 }

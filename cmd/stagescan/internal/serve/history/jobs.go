@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/cmd/stagescan/internal/serve/live"
 )
 
 type jobData struct {
@@ -51,7 +52,7 @@ func oneJob(r *request) (any, error) {
 	}
 	job := r.run.App.Job(id)
 	if job == nil {
-		return nil, notFound("unknown job: %d", id)
+		return nil, live.NotFound("unknown job: %d", id)
 	}
 	return newJobData(r.run.App, job, killsOf(r.run.App)), nil
 }

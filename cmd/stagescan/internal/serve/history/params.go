@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/cmd/stagescan/internal/serve/live"
 )
 
 // params reads a query string as Spark does, and keeps the first error.
@@ -22,7 +23,7 @@ type params struct {
 }
 
 func (p *params) refuse(status int, format string, args ...any) {
-	p.err = cmp.Or(p.err, error(&refusal{status, fmt.Sprintf(format, args...)}))
+	p.err = cmp.Or(p.err, error(&live.Refusal{Status: status, Text: fmt.Sprintf(format, args...)}))
 }
 
 // flag takes every word but "true" for false, as Java does.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/report/plangraph"
+	"github.com/stagescan/stagescan/cmd/stagescan/internal/serve/live"
 )
 
 type executionData struct {
@@ -61,7 +62,7 @@ func oneQuery(r *request) (any, error) {
 	}
 	query := r.run.App.Query(int64(id))
 	if query == nil {
-		return nil, notFound("unknown query execution id: %d", id)
+		return nil, live.NotFound("unknown query execution id: %d", id)
 	}
 	describe, err := r.queryDescriber([]app.Query{*query})
 	return describe(query), err

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/cmd/stagescan/internal/serve/live"
 )
 
 type stageData struct {
@@ -150,7 +151,7 @@ func (r *request) attempts() (stages []*app.Stage, err error) {
 		stages = append(stages, &r.run.App.Stages[i])
 	}
 	if len(stages) == 0 {
-		return nil, notFound("unknown stage: %d", id)
+		return nil, live.NotFound("unknown stage: %d", id)
 	}
 	return stages, nil
 }
@@ -180,7 +181,7 @@ func oneStage(r *request) (any, error) {
 		}
 		found = append(found, strconv.Itoa(stage.Attempt))
 	}
-	return nil, notFound("unknown attempt for stage %d.  Found attempts: [%s]", stages[0].ID, strings.Join(found, ","))
+	return nil, live.NotFound("unknown attempt for stage %d.  Found attempts: [%s]", stages[0].ID, strings.Join(found, ","))
 }
 
 func (v *stageView) data(s *app.Stage) stageData {

@@ -198,6 +198,6 @@ func withKeptTasks(err error) error {
 	if _, noLog := errors.AsType[*live.NoLogError](err); !noLog {
 		return err
 	}
-	return &refusal{http.StatusGone, fmt.Sprintf("%v. A snapshot has each stage's first 20 failed tasks (taskList?status=failed), "+
+	return &live.Refusal{Status: http.StatusGone, Text: fmt.Sprintf("%v. A snapshot has each stage's first 20 failed tasks (taskList?status=failed), "+
 		"and the quantiles of its tasks' durations in steps of 0.05 (taskSummary).", err)}
 }

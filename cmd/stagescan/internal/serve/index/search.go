@@ -111,10 +111,12 @@ func (m *matcher) matches(e *Entry) bool {
 // Search yields the runs that match, by start, the newest first.
 func (x *Index) Search(q Query) iter.Seq[*Entry] {
 	text := strings.TrimSpace(q.Text)
-	if _, isKey := parseKey(text); isKey && len(x.Find(text)) > 0 {
-		q.Text = ""
-		m := newMatcher(q)
-		return slices.Values(slices.DeleteFunc(x.Find(text), func(e *Entry) bool { return !m.matches(e) }))
+	if _, isKey := parseKey(text); isKey {
+		if found := x.Find(text); len(found) > 0 {
+			q.Text = ""
+			m := newMatcher(q)
+			return slices.Values(slices.DeleteFunc(found, func(e *Entry) bool { return !m.matches(e) }))
+		}
 	}
 	m := newMatcher(q)
 	return func(yield func(*Entry) bool) {

@@ -25,6 +25,14 @@ const (
 // Now is the present, for reading the ages in a request.
 func Now() time.Time { return time.Now().Truncate(clockStep).Add(clockStep) }
 
+// ParseWindow reads the two times of a request. Its error is a [Refusal].
+func ParseWindow(sinceText, untilText string) (since, until time.Time, err error) {
+	if since, until, err = index.ParseWindow(sinceText, untilText, Now()); err != nil {
+		err = BadRequest(err)
+	}
+	return since, until, err
+}
+
 // Report returns the report for a window, whose ends may be zero. Its jobs
 // have their Runs only if the filter has a job's key. Callers must not change it.
 func (s *State) Report(ctx context.Context, since, until time.Time, filter fleet.Filter) (*fleet.Report, error) {

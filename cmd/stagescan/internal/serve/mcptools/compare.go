@@ -57,7 +57,7 @@ func compareRuns(ctx context.Context, state *live.State, in comparisonQuestion) 
 	if strings.TrimSpace(in.Baseline) == "" {
 		usual, err := run.Usual(ctx)
 		if err != nil || len(usual) == 0 {
-			return out, 0, cmp.Or(err, error(mistake{errors.New("no other run of this job went normally; name a baseline")}))
+			return out, 0, cmp.Or(err, live.BadRequest(errors.New("no other run of this job went normally; name a baseline")))
 		}
 		in.Baseline = usual[0].Key()
 	}

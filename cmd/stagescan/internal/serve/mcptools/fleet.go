@@ -22,10 +22,7 @@ type Window struct {
 }
 
 func (w Window) times() (since, until time.Time, err error) {
-	if since, until, err = index.ParseWindow(w.Since, w.Until, live.Now()); err != nil {
-		err = mistake{err}
-	}
-	return since, until, err
+	return live.ParseWindow(w.Since, w.Until)
 }
 
 // Scope narrows the fleet. Without a window it covers the 30 days up to the newest data.
@@ -178,7 +175,7 @@ func findRuns(_ context.Context, state *live.State, in search) (out runList, nex
 		return out, 0, err
 	}
 	if query.Outcome, err = index.ParseOutcome(in.Outcome); err != nil {
-		return out, 0, mistake{err}
+		return out, 0, live.BadRequest(err)
 	}
 	paging, err := in.checked()
 	if err != nil {
@@ -214,7 +211,7 @@ func jobHistory(ctx context.Context, state *live.State, in jobQuestion) (out his
 	}
 	run := state.Named(strings.TrimSpace(in.Job))
 	if run == nil {
-		return out, 0, mistake{fmt.Errorf("no one job has the key or name %q; find_runs lists those that fit", in.Job)}
+		return out, 0, live.BadRequest(fmt.Errorf("no one job has the key or name %q; find_runs lists those that fit", in.Job))
 	}
 	report, err := state.JobReport(ctx, run, since, until)
 	if err != nil {

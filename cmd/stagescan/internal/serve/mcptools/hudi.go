@@ -59,7 +59,7 @@ func phasesOfRun(ctx context.Context, state *live.State, name string) (all []hud
 		return nil, nil, err
 	}
 	if run.Hudi == nil {
-		return nil, nil, mistake{errors.New("the run's log shows no Hudi write or table service")}
+		return nil, nil, live.BadRequest(errors.New("the run's log shows no Hudi write or table service"))
 	}
 	spans := slices.Clone(run.Hudi.Spans)
 	slices.SortStableFunc(spans, func(a, b app.HudiSpan) int { return cmp.Compare(b.Millis().V, a.Millis().V) })

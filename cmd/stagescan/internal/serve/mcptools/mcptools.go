@@ -75,9 +75,6 @@ type answer[T any] struct {
 	NextOffset int    `json:"next_offset,omitempty" jsonschema:"Set if the list goes on. Pass it as offset."`
 }
 
-// mistake is an error in a tool's arguments.
-type mistake struct{ error }
-
 func add[In, Out any](t toolbox, name, description string, tool func(context.Context, *live.State, In) (out Out, nextOffset int, err error)) {
 	annotations := &mcp.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true, OpenWorldHint: new(false)}
 	mcp.AddTool(t.server, &mcp.Tool{Name: name, Description: description, Annotations: annotations},
@@ -89,7 +86,7 @@ func add[In, Out any](t toolbox, name, description string, tool func(context.Con
 				}
 			}()
 			out, next, err := tool(ctx, t.dataset.State(), in)
-			if _, mistaken := errors.AsType[mistake](err); err != nil && !mistaken {
+			if err != nil {
 				_, words := live.Explain(err, http.Header{}, t.logger)
 				err = errors.New(words)
 			}
@@ -105,7 +102,7 @@ type Paging struct {
 
 func (p Paging) checked() (Paging, error) {
 	if p.Offset < 0 || p.Offset > maxOffset || p.Limit < 0 || p.Limit > maxLimit {
-		return p, mistake{fmt.Errorf("offset must be from 0 to %d, and limit from 1 to %d", maxOffset, maxLimit)}
+		return p, live.BadRequest(fmt.Errorf("offset must be from 0 to %d, and limit from 1 to %d", maxOffset, maxLimit))
 	}
 	if p.Limit == 0 {
 		p.Limit = defaultLimit

@@ -14,7 +14,7 @@ import (
 func open(ctx context.Context, state *live.State, name string) (*live.Run, error) {
 	entry := state.Named(strings.TrimSpace(name))
 	if entry == nil {
-		return nil, mistake{fmt.Errorf("%q is not in the dataset, or fits several jobs; find_runs lists what fits", name)}
+		return nil, live.BadRequest(fmt.Errorf("%q is not in the dataset, or fits several jobs; find_runs lists what fits", name))
 	}
 	return state.Open(ctx, entry)
 }
@@ -165,7 +165,7 @@ func explainStage(ctx context.Context, state *live.State, in stageQuestion) (out
 	}
 	i, found := appview.FindStage(run.App, in.Stage)
 	if !found {
-		return out, 0, mistake{fmt.Errorf("the run has no stage %q", in.Stage)}
+		return out, 0, live.BadRequest(fmt.Errorf("the run has no stage %q", in.Stage))
 	}
 	s := &run.App.Stages[i]
 	return stageExplanation{

@@ -21,10 +21,7 @@ const (
 )
 
 func (r *request) window() (since, until time.Time, err error) {
-	if since, until, err = index.ParseWindow(r.word("since"), r.word("until"), live.Now()); err != nil {
-		err = badRequest(err)
-	}
-	return since, until, err
+	return live.ParseWindow(r.word("since"), r.word("until"))
 }
 
 func reportPage(r *request) (page.Page, error) {
@@ -44,9 +41,12 @@ func jobPage(r *request) (page.Page, error) {
 	if err != nil {
 		return page.Page{}, err
 	}
-	run := cmp.Or(r.state.Named(r.form.Get("key")), r.state.Named(r.word("key")))
+	run := r.state.Named(r.form.Get("key"))
+	if run == nil && r.word("key") != r.form.Get("key") { // a key may end in a space, and so may a paste
+		run = r.state.Named(r.word("key"))
+	}
 	if run == nil {
-		return page.Page{}, notFound("no one job has the key or name %q", r.form.Get("key"))
+		return page.Page{}, live.NotFound("no one job has the key or name %q", r.form.Get("key"))
 	}
 	report, err := r.state.JobReport(r.Context(), run, since, until)
 	if err != nil {
@@ -65,7 +65,7 @@ func searchPage(r *request) (page.Page, error) {
 		return page.Page{}, err
 	}
 	if query.Outcome, err = index.ParseOutcome(r.word("outcome")); err != nil {
-		return page.Page{}, badRequest(err)
+		return page.Page{}, live.BadRequest(err)
 	}
 	skipped := (number - 1) * runsPerPage
 	runs, more := r.state.Page(query, skipped, runsPerPage)

@@ -31,18 +31,6 @@ type request struct {
 	site  *page.Site
 }
 
-// refusal is an error that the reader can mend.
-type refusal struct {
-	status int
-	error
-}
-
-func badRequest(err error) error { return &refusal{http.StatusBadRequest, err} }
-
-func notFound(format string, args ...any) error {
-	return &refusal{http.StatusNotFound, fmt.Errorf(format, args...)}
-}
-
 // redirect sends the reader to an address of the site.
 type redirect string
 
@@ -67,7 +55,7 @@ func unknownPage(r *request) (page.Page, error) {
 	if path, found := strings.CutSuffix(r.URL.EscapedPath(), "/"); found {
 		return page.Page{}, redirect(strings.TrimSuffix(r.site.Root+path[1:]+"?"+r.URL.RawQuery, "?"))
 	}
-	return page.Page{}, notFound("there is no page at this address")
+	return page.Page{}, live.NotFound("there is no page at this address")
 }
 
 // Handler serves the pages.
@@ -106,13 +94,7 @@ func Handler(dataset *live.Dataset, logger *slog.Logger) http.Handler {
 }
 
 func errorPage(cause error, site *page.Site, header http.Header, logger *slog.Logger) (page.Page, int, error) {
-	var status int
-	var text string
-	if refused, ok := errors.AsType[*refusal](cause); ok {
-		status, text = refused.status, refused.Error()
-	} else {
-		status, text = live.Explain(cause, header, logger)
-	}
+	status, text := live.Explain(cause, header, logger)
 	html, err := body("error", map[string]any{"Title": http.StatusText(status), "Text": text, "Site": site})
 	return page.Page{Title: http.StatusText(status), Body: html, Site: site}, status, err
 }
@@ -127,7 +109,7 @@ func (r *request) pageNumber(most int) (int, error) {
 	}
 	n, err := strconv.Atoi(r.word("page"))
 	if err != nil || n < 1 || n > most {
-		return 0, badRequest(fmt.Errorf("page: give a number from 1 to %d, or narrow the list", most))
+		return 0, live.BadRequest(fmt.Errorf("page: give a number from 1 to %d, or narrow the list", most))
 	}
 	return n, nil
 }

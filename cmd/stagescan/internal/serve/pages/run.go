@@ -38,7 +38,7 @@ func inRun(draw func(runRequest) (page.Page, error)) func(*request) (page.Page, 
 func historyPage(r *request) (page.Page, error) {
 	attempts := index.Attempts(r.state.Find(r.PathValue("run")))
 	if len(attempts) == 0 {
-		return page.Page{}, notFound("the run %q is not in the dataset; the next scan may add it", r.PathValue("run"))
+		return page.Page{}, live.NotFound("the run %q is not in the dataset; the next scan may add it", r.PathValue("run"))
 	}
 	attempt, _, _ := strings.Cut(r.PathValue("rest"), "/")
 	named := max(slices.IndexFunc(attempts, func(e *index.Entry) bool { return e.Attempt == attempt }), 0)
@@ -93,7 +93,7 @@ func queryPage(r runRequest) (page.Page, error) {
 	id, err := strconv.ParseInt(r.PathValue("query"), 10, 64)
 	query := r.run.App.Query(id)
 	if err != nil || query == nil {
-		return page.Page{}, notFound("the run has no query %s", r.PathValue("query"))
+		return page.Page{}, live.NotFound("the run has no query %s", r.PathValue("query"))
 	}
 	if r.word("gluten") == "" {
 		return r.pages.Query(query, nil)
@@ -111,7 +111,7 @@ func (r runRequest) stage() (int, error) {
 	if i, found := appview.FindStage(r.run.App, name); found {
 		return i, nil
 	}
-	return 0, notFound("the run has no stage %s", name)
+	return 0, live.NotFound("the run has no stage %s", name)
 }
 
 func stagePage(r runRequest) (page.Page, error) {
@@ -130,7 +130,7 @@ func tasksPage(r runRequest) (page.Page, error) {
 	}
 	choice, err := apphtml.ParseTaskChoice(r.form, number)
 	if err != nil {
-		return page.Page{}, badRequest(err)
+		return page.Page{}, live.BadRequest(err)
 	}
 	stage := &r.run.App.Stages[i]
 	tasks, err := r.run.Tasks(r.Context(), stage)
