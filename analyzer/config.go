@@ -10,8 +10,10 @@ import (
 
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/analyzer/internal/commits"
+	"github.com/stagescan/stagescan/analyzer/internal/conf"
 	"github.com/stagescan/stagescan/analyzer/internal/findings"
 	"github.com/stagescan/stagescan/analyzer/internal/identity"
+	"github.com/stagescan/stagescan/analyzer/internal/sizing"
 	"github.com/stagescan/stagescan/internal/threshold"
 )
 
@@ -86,7 +88,7 @@ func (r JobRule) compile() (identity.Rule, error) {
 
 var groupReference = regexp.MustCompile(`\$\{?(\w+)`)
 
-// apply fills in the analysis's Identity, Team and Findings.
+// apply fills in the analysis's Identity, Team, Platform, Findings and Sizing.
 func (c Config) apply(analysis *app.Analysis) {
 	var rules []identity.Rule
 	for _, r := range c.Jobs {
@@ -95,10 +97,10 @@ func (c Config) apply(analysis *app.Analysis) {
 		}
 	}
 	analysis.Identity = identity.Identify(analysis, rules)
-	analysis.Team = teamOf(analysis, c.Teams)
+	analysis.Team, analysis.Platform = teamOf(analysis, c.Teams), conf.PlatformOf(analysis)
 
 	thresholds, _ := threshold.Override(findings.Defaults(), c.Findings) // as above
-	found, withheld := findings.Find(analysis, thresholds)
-	analysis.Findings = slices.DeleteFunc(found, func(f app.Finding) bool { return slices.Contains(c.Disable, f.Kind) })
-	analysis.Withheld = slices.DeleteFunc(withheld, func(w app.Withheld) bool { return slices.Contains(c.Disable, w.Kind) })
+	found := findings.Find(analysis, thresholds, c.Disable)
+	analysis.Findings, analysis.Withheld, analysis.RecoverableCoreMillis = found.Findings, found.Withheld, found.RecoverableCoreMillis
+	analysis.Sizing = sizing.Of(analysis, found.Spilling, found.Narrow)
 }

@@ -12,9 +12,13 @@ type Analysis struct {
 	Team     string     // from the first of the user's rules that matches
 	Hudi     *Hudi      // nil unless the application used Hudi
 	Identity Identity
+	Platform Platform
 	Gluten   *Gluten
 	Findings []Finding
 	Withheld []Withheld // checks that could not run, and why
+	// RecoverableCoreMillis is what fixing every finding would save, with overlaps counted once.
+	RecoverableCoreMillis Opt[int64]
+	Sizing                Sizing
 
 	// HudiEvidence ties each of Hudi.Spans to a commit, once its table's timeline is read.
 	HudiEvidence []SpanEvidence

@@ -99,6 +99,22 @@ func (a *Application) FailedJobs() int {
 	return n
 }
 
+// MissingWork says why the log shows less work than was done, if it does.
+func (a *Application) MissingWork() string {
+	reading, usage := &a.Reading, &a.Usage
+	switch {
+	case reading.Compacted:
+		return "compaction has removed finished jobs from the log"
+	case usage.MissingTasks > 0:
+		return "the log lacks the end of some tasks"
+	case reading.Lacks != 0 || reading.BadLines > 0 || reading.StartMissing || (reading.Partial() && !a.Completed):
+		return "events are missing from the log"
+	case !a.Completed && usage.Tasks.Started > usage.Tasks.Seen():
+		return "tasks were still running when the log ends"
+	}
+	return ""
+}
+
 // Environment is what the application was started with. Hadoop's own
 // properties are left out; those set through spark.hadoop.* are in Spark.
 type Environment struct {
@@ -215,6 +231,38 @@ type Executor struct {
 	UnendedTasks int64      // started, with no end in the log
 	Slots        Opt[int64] // tasks that its cores can run at once
 	LogURLs      Properties // by name, such as stderr
+	Standing     Standing
+}
+
+// Standing compares an executor with its peers, in the stages that at least three executors shared.
+type Standing struct {
+	// Of the stages in which its tasks read about as much as the others'.
+	Stages, SlowStages int64
+	// TaskMillis is its time in those, and PeerMillis what the median executor took for as many tasks.
+	TaskMillis, PeerMillis int64
+	// LoneFailures counts its failed tasks in stages that completed, and in which no other host had any.
+	LoneFailures int64
+}
+
+const (
+	// SlowRatio is how many times as long as its peers an executor must take to count as slow.
+	SlowRatio = 1.5
+	// MinSlowStages is in how many stages it must, since one does not tell a slow machine from a hard task.
+	MinSlowStages = 2
+)
+
+// Add adds other to s.
+func (s *Standing) Add(other Standing) {
+	s.Stages += other.Stages
+	s.SlowStages += other.SlowStages
+	s.TaskMillis += other.TaskMillis
+	s.PeerMillis += other.PeerMillis
+	s.LoneFailures += other.LoneFailures
+}
+
+// Slow reports whether it was slow in most stages and in sum.
+func (s *Standing) Slow() bool {
+	return s.SlowStages >= MinSlowStages && 2*s.SlowStages > s.Stages && float64(s.TaskMillis) > SlowRatio*float64(s.PeerMillis)
 }
 
 // BlockManager is the part of an executor, or of the driver, that holds cached data.

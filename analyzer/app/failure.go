@@ -41,6 +41,27 @@ var cancellation = regexp.MustCompile(`^(\S+Exception: )?(\[SPARK_JOB_CANCELLED\
 // Cancelled reports whether the work was called off, and did not go wrong.
 func (f *Failure) Cancelled() bool { return cancellation.MatchString(f.Message) }
 
+// RanOutOf names the memory that a task or an executor ran out of, if it did.
+func (f *Failure) RanOutOf() MemoryPart {
+	inHeap := strings.Contains(f.Class, "OutOfMemory") || strings.Contains(f.Message, "OutOfMemoryError")
+	switch lostExecutor := f.Kind == ExecutorFailure || f.Reason == "ExecutorLostFailure"; {
+	case lostExecutor && ClassOfRemoval(f.Message) != RemovedOutOfMemory:
+		return ""
+	case lostExecutor && containerKilled.MatchString(f.Message):
+		return OverheadMemory
+	case !lostExecutor && (f.Kind != TaskFailure || !inHeap):
+		return ""
+	case outsideHeap.MatchString(f.Message):
+		return OverheadMemory
+	}
+	return HeapMemory
+}
+
+var (
+	containerKilled = regexp.MustCompile(`OOMKilled|memory limits|(?i:exit status:|exit code) -10[34]\b`)
+	outsideHeap     = regexp.MustCompile(`(?i)direct buffer memory|direct memory|native thread`)
+)
+
 // Headline is the line of an error's message that says what went wrong: the first, or that after a Python traceback.
 func Headline(message string) string {
 	if _, frames, found := strings.Cut(message, "Traceback (most recent call last):\n"); found {

@@ -10,10 +10,12 @@ type Identity struct {
 	// of one job are compared only with those that have the same. It is empty if
 	// there are none, or if the log does not show them.
 	Arguments string
-	Queue     string          // the YARN queue or Kubernetes namespace, if the log names one
-	Tables    []string        // those that plans read or write, and Hudi's; sorted
-	Stages    []StageIdentity // one for each of Application.Stages
-	Queries   []QueryIdentity // one for each of Application.Queries
+	// Interactive says that a person or a client may have driven it, as in a shell, a notebook or a SQL server.
+	Interactive bool
+	Queue       string          // the YARN queue or Kubernetes namespace, if the log names one
+	Tables      []string        // those that plans read or write, and Hudi's; sorted
+	Stages      []StageIdentity // one for each of Application.Stages
+	Queries     []QueryIdentity // one for each of Application.Queries
 }
 
 // JobKeySource says how a job key was derived.

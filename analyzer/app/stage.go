@@ -83,6 +83,11 @@ func (s *Stage) Ref() StageRef { return StageRef{s.ID, s.Attempt} }
 // Ran reports whether the stage was ever submitted.
 func (s *Stage) Ran() bool { return s.Status != StageSkipped && s.Status != StagePending }
 
+// Caches reports whether the stage fills or reads a cache.
+func (s *Stage) Caches() bool {
+	return slices.ContainsFunc(s.RDDs, func(r RDD) bool { return r.Persisted })
+}
+
 // MissingTasks counts the tasks of a completed stage whose success was never logged.
 // It is 0 for a retry, whose tasks an earlier attempt may have finished.
 func (s *Stage) MissingTasks() int64 {
@@ -171,6 +176,9 @@ type TaskMetrics struct {
 
 // ShuffleReadBytes is local plus remote.
 func (m *TaskMetrics) ShuffleReadBytes() int64 { return m.ShuffleLocalBytes + m.ShuffleRemoteBytes }
+
+// ReadBytes is input plus shuffle read.
+func (m *TaskMetrics) ReadBytes() int64 { return m.InputBytes + m.ShuffleReadBytes() }
 
 // GCFraction is GC time over run time.
 func (m *TaskMetrics) GCFraction() Opt[float64] { return Ratio(m.GCMillis, m.ExecutorRunMillis) }

@@ -97,6 +97,9 @@ func (w *Work) Add(status TaskStatus, m *TaskMetrics) {
 	w.DiskSpilledBytes += m.DiskSpilledBytes
 }
 
+// ReadBytes is input plus shuffle read.
+func (w *Work) ReadBytes() int64 { return w.InputBytes + w.ShuffleReadBytes }
+
 // Ended counts the tasks.
 func (w *Work) Ended() int64 { return w.Succeeded + w.Failed + w.Killed }
 

@@ -49,6 +49,7 @@ name stands for its latest run.`,
 	flags.Float64VarP(&c.minStageSeconds, "min-stage-seconds", "m", 0, "leave stages shorter than these `seconds` out of the table")
 	flags.BoolVar(&c.includeTasks, "include-tasks", false, "add p25, p75 and p99 of task durations to the JSON")
 	c.output.register(cmd, "table", "json", "html")
+	c.output.registerTopN(cmd)
 	c.runs.register(cmd)
 	c.hudiTables.register(cmd)
 	return cmd
@@ -97,7 +98,7 @@ func (c *analyzeCommand) render(w io.Writer, format string, analysis *app.Analys
 	return appview.WriteTable(w, analysis, appview.TableOptions{TopN: c.output.topN, MinStageMillis: int64(min(c.minStageSeconds, 1e12) * 1000)})
 }
 
-// outputFlags are those that analyze and compare share.
+// outputFlags are those that the commands on single runs share.
 type outputFlags struct {
 	format *choiceValue
 	file   string
@@ -105,10 +106,9 @@ type outputFlags struct {
 }
 
 func (f *outputFlags) register(cmd *cobra.Command, formats ...string) {
-	f.format, f.topN = &choiceValue{formats[0], formats}, 20
+	f.format = &choiceValue{formats[0], formats}
 	cmd.Flags().VarP(f.format, "output", "o", "the format, in any case; unless given, the file's extension implies it; also --format")
 	cmd.Flags().StringVarP(&f.file, "output-file", "f", "", "write to this local `file` instead of standard output")
-	cmd.Flags().VarP(newCountValue(&f.topN, 0, math.MaxInt32), "top-n", "n", "rows in each long section of the table")
 	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		if name == "format" { // as every other command calls it
 			name = "output"
@@ -116,6 +116,12 @@ func (f *outputFlags) register(cmd *cobra.Command, formats ...string) {
 		return pflag.NormalizedName(name)
 	})
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+}
+
+// registerTopN is for the commands whose tables can be long.
+func (f *outputFlags) registerTopN(cmd *cobra.Command) {
+	f.topN = 20
+	cmd.Flags().VarP(newCountValue(&f.topN, 0, math.MaxInt32), "top-n", "n", "rows in each long section of the table")
 }
 
 // chosen returns the format that was asked for, else the one that the file's extension implies.

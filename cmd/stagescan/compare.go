@@ -28,6 +28,7 @@ A and B are logs, or with --from application ids, or jobs for their latest runs.
 		RunE: c.run,
 	}
 	c.output.register(cmd, "table", "json")
+	c.output.registerTopN(cmd)
 	c.runs.register(cmd)
 	return cmd
 }

@@ -98,7 +98,7 @@ Exit codes: 0 done; 1 could not finish; 2 bad arguments or unreadable input;
 	}
 	root.AddCommand(
 		newScanCommand(), newCoordinatorCommand(), newWorkerCommand(),
-		newAnalyzeCommand(), newCompareCommand(), newReportCommand(), newQualifyCommand(),
+		newAnalyzeCommand(), newCompareCommand(), newAdviseCommand(), newReportCommand(), newQualifyCommand(),
 		newSQLCommand(), newQueryCommand(), newServeCommand(), newMCPCommand(),
 		newStatusCommand(), newRebuildCommand(), newPruneCommand(), newRestoreCommand(),
 	)

@@ -18,6 +18,8 @@ import (
 type runFlags struct {
 	from, config string
 	attribution  *choiceValue
+	// report is set by open, from the config file or else the dataset.
+	report config.Report
 }
 
 func (f *runFlags) register(cmd *cobra.Command) {
@@ -38,10 +40,10 @@ func (f *runFlags) open(cmd *cobra.Command) (*runs.Opener, error) {
 		if dataset, err = openDataset(cmd.Context(), f.from); err != nil {
 			return nil, unreadable(err)
 		}
-		options = dataset.Options()
+		options, f.report = dataset.Options(), dataset.Manifest().Settings.Report
 	}
 	if cmd.Flags().Changed("config") {
-		options.Config = file.Rules
+		options.Config, f.report = file.Rules, file.Report
 	}
 	if cmd.Flags().Changed("attribution") {
 		options.LabelsOnly = f.attribution.chosen == "labels"

@@ -82,6 +82,8 @@ func checkShape(node *yaml.Node, t reflect.Type, name string) error {
 	}
 	wrong := func(want string) error { return fmt.Errorf("line %d: %s must be %s", node.Line, name, want) }
 	switch kind := t.Kind(); {
+	case kind == reflect.Pointer:
+		return checkShape(node, t.Elem(), name)
 	case kind == reflect.Float64:
 		if !decimal.MatchString(node.Value) {
 			return wrong(fmt.Sprintf("a plain number such as 1500 or 0.25, not %q", node.Value))

@@ -13,6 +13,13 @@ type Report struct {
 	Regressions map[string]float64 `json:"regressions,omitempty" yaml:"regressions"`
 	Prices      Prices             `json:"prices,omitzero" yaml:"prices"`
 	Mute        []Mute             `json:"mute,omitempty" yaml:"mute"`
+	Advice      Advice             `json:"advice,omitzero" yaml:"advice"`
+}
+
+// Advice bounds what advice may trade for a saving.
+type Advice struct {
+	// MaxSlowdown is a share of a run's time, from 0 to 1.
+	MaxSlowdown *float64 `json:"max_slowdown,omitempty" yaml:"max_slowdown"`
 }
 
 // Prices turn resources into money. Without them no cost is shown.
@@ -51,6 +58,9 @@ func (r Report) Validate() error {
 		if err := m.validate(); err != nil {
 			return fmt.Errorf("mute, entry %d: %w", i+1, err)
 		}
+	}
+	if share := r.Advice.MaxSlowdown; share != nil && !(*share >= 0 && *share <= 1) {
+		return fmt.Errorf("advice.max_slowdown is %v, but must be a share from 0 to 1, such as 0.1 for 10%%", *share)
 	}
 	return errors.Join(threshold.Check("prices.core_hour", r.Prices.CoreHour), threshold.Check("prices.memory_gib_hour", r.Prices.MemoryGiBHour))
 }

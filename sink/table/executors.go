@@ -29,6 +29,11 @@ var executorsTable = newAppTable("executors", "One row per executor. Local mode 
 	columnar.OptInt("peak_heap_bytes", "The largest sample of the heap, garbage included.", func(r executorRow) app.Opt[int64] { return r.v.PeakHeapBytes }),
 	columnar.OptInt("peak_rss_bytes", "The largest sample of its process tree's resident memory.", func(r executorRow) app.Opt[int64] { return r.v.PeakRSSBytes }),
 	columnar.Int("memory_samples", "How many samples the peaks rest on.", func(r executorRow) int64 { return r.v.MemorySamples }),
+	columnar.Int("compared_stages", "Stages in which it was compared with its peers: at least three executors ran tasks of half a second, and its own read about as much as theirs.", func(r executorRow) int64 { return r.v.Standing.Stages }),
+	columnar.Int("slow_stages", "Those in which its tasks took over 1.5 times as long as the median executor's.", func(r executorRow) int64 { return r.v.Standing.SlowStages }),
+	columnar.Int("compared_task_ms", "Its task time in the compared stages.", func(r executorRow) int64 { return r.v.Standing.TaskMillis }),
+	columnar.Int("peer_task_ms", "What the median executor took there for as many tasks.", func(r executorRow) int64 { return r.v.Standing.PeerMillis }),
+	columnar.Int("lone_failures", "Its failed tasks in stages that completed, and in which no other host had any.", func(r executorRow) int64 { return r.v.Standing.LoneFailures }),
 )
 
 func executorLifetime(a *app.Application, e *app.Executor) app.Opt[int64] {

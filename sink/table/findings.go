@@ -24,6 +24,6 @@ var findingsTable = newAppTable("findings", "One row per thing worth fixing in a
 	columnar.Text("threshold", "The rule that it crossed.", func(r findingRow) string { return r.v.Threshold }),
 	columnar.Text("advice", "What to do.", func(r findingRow) string { return r.v.Advice }),
 	columnar.Text("setting", "The setting to move.", func(r findingRow) string { return r.v.Setting }),
-	columnar.OptInt("recoverable_core_ms", "What a fix would save. Findings overlap, so a sum over several kinds overstates it.", func(r findingRow) app.Opt[int64] { return r.v.RecoverableCoreMillis }),
+	columnar.OptInt("recoverable_core_ms", "What a fix would save. Findings overlap, so a sum over several kinds overstates it; `apps` has the total.", func(r findingRow) app.Opt[int64] { return r.v.RecoverableCoreMillis }),
 	columnar.Text("assumption", "What that estimate assumes.", func(r findingRow) string { return r.v.Assumption }),
 )

@@ -9,7 +9,7 @@ import (
 
 type (
 	jobRow         = row[app.Job]
-	gapRow         = row[app.Gap]
+	gapRow         = row[gap]
 	streamBatchRow = row[app.StreamBatch]
 )
 
@@ -26,14 +26,34 @@ var jobsTable = newAppTable("jobs", "One row per Spark job. A recurring applicat
 	}, labelColumns(func(r jobRow) *app.Labels { return &r.v.Labels }))...)
 
 var gapsTable = newAppTable("gaps", "One row per stretch of at least a second in which an application ran no job.",
-	func(a *app.Analysis) []app.Gap { return a.App.Usage.Gaps },
+	gapsOf,
 	columnar.Time("started_at", "When the last job ended, or the application started.", func(r gapRow) app.Time { return r.v.Start }),
 	columnar.Time("ended_at", "When the next job started, or the application ended.", func(r gapRow) app.Time { return r.v.End }),
 	columnar.OptInt("duration_ms", "Its length.", func(r gapRow) app.Opt[int64] { return r.v.Millis() }),
 	columnar.OptInt("held_core_ms", "Core time allocated meanwhile.", func(r gapRow) app.Opt[int64] { return r.v.HeldCoreMillis }),
 	columnar.OptInt("next_job_id", "The job that ended the gap.", func(r gapRow) app.Opt[int] { return r.v.NextJobID }),
 	columnar.Text("next_description", "That job's description, else the name of its last stage.", func(r gapRow) string { return describeJob(r.a.App, r.v.NextJobID) }),
+	columnar.OptInt("query_id", "The SQL execution that was running for the longest part of it, such as a write that commits.", func(r gapRow) app.Opt[int64] { return r.v.queryID }),
+	columnar.OptInt("query_ms", "That part's length.", func(r gapRow) app.Opt[int64] { return r.v.queryMillis }),
 )
+
+type gap struct {
+	app.Gap
+	queryID, queryMillis app.Opt[int64]
+}
+
+func gapsOf(a *app.Analysis) []gap {
+	gaps := make([]gap, len(a.App.Usage.Gaps))
+	for i := range gaps {
+		gaps[i].Gap = a.App.Usage.Gaps[i]
+	}
+	for _, part := range a.App.QueryGaps() {
+		if g := &gaps[part.Gap]; part.Millis().V > g.queryMillis.V {
+			g.queryID, g.queryMillis = app.Some(a.App.Queries[part.Query].ID), part.Millis()
+		}
+	}
+	return gaps
+}
 
 func describeJob(a *app.Application, id app.Opt[int]) string {
 	job := a.Job(id.V)

@@ -178,7 +178,7 @@ func (r *review) indexFewShards() *app.TableFinding {
 		Evidence: fmt.Sprintf("the median of %s read %s for %s each",
 			humanize.Plural(len(timed), "commit"), humanize.Plural(shards, "shard"), humanize.Millis(perShard(median))),
 		Threshold: fmt.Sprintf("over %s s per shard, and fewer shards than cores where those are known", humanize.Number(r.ShardSeconds)),
-		Setting:   "hoodie.metadata.global.record.level.index.min.filegroup.count",
+		Setting:   "hoodie.metadata.record.index.min.filegroup.count",
 	}
 	if cores.Valid {
 		finding.Evidence += ", on " + humanize.Plural(cores.V, "core")
@@ -230,8 +230,8 @@ func (r *review) smallFiles() *app.TableFinding {
 		Evidence: fmt.Sprintf("%s started with a file under %s, and clustering or overwrites replaced %s",
 			humanize.Plural(small, "file group"), humanize.Bytes(app.SmallFileBytes), humanize.Count(replaced)),
 		Threshold: fmt.Sprintf("%s more started than replaced", humanize.Number(r.SmallFiles)),
-		Advice:    "Cluster the table, or write with insert or upsert, which fill small files up. Coarser partitions help too.",
-		Setting:   "hoodie.clustering.async.enabled",
+		Advice:    "Cluster the table, inline or in a job of its own, or write with insert or upsert, which fill small files up. Coarser partitions help too.",
+		Setting:   "hoodie.clustering.inline", // a batch writer never clusters asynchronously
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/analyzer/internal/conf"
 	"github.com/stagescan/stagescan/internal/humanize"
 	"github.com/stagescan/stagescan/internal/safetext"
 )
@@ -13,7 +14,8 @@ func (c *checker) checkExecutors() {
 	c.checkExecutorLoss()
 	// Advice to shrink the heap must never stand beside advice to grow it.
 	metrics := &c.App.Usage.Metrics
-	if !c.checkOutOfMemory() && metrics.DiskSpilledBytes == 0 && !exceeds(metrics.GCMillis, metrics.ExecutorRunMillis, c.t.GCShare/2) && !c.advisesMoreHeap() {
+	strained := metrics.DiskSpilledBytes > 0 || exceeds(metrics.GCMillis, metrics.ExecutorRunMillis, c.t.GCShare/2)
+	if ranOut := c.checkOutOfMemory(); !ranOut && !strained && !c.advisesMoreHeap() && !c.caches() {
 		c.checkSpareMemory()
 	}
 }
@@ -58,6 +60,15 @@ func (c *checker) checkExecutorLoss() {
 		humanize.Plural(tasks, "task"), humanize.Plural(executors, "executor"), humanize.Millis(repeatedMillis),
 		worst.ID, cmp.Or(worst.Host, "an unnamed host"), safetext.Cut(cmp.Or(worst.RemovedReason, "no reason was logged."), 200))
 	t.Threshold = "any running task or finished output lost"
+	// Decommissioning needs a warning, and moves nothing without its second setting.
+	class := app.ClassOfRemoval(worst.RemovedReason)
+	reclaimed := (class == app.RemovedPreempted || class == app.RemovedDecommissioned) && !c.sizedByMachine()
+	key := conf.Decommission
+	if c.settings.On(key) {
+		key = conf.DecommissionBlock
+	}
+	t.advise(c.settings, remedy{key, "true", "With both " + conf.Decommission + " and " + conf.DecommissionBlock +
+		", an executor that is warned moves its output away. A shuffle service does not help, as it goes with the machine.", !reclaimed})
 }
 
 func (c *checker) checkOutOfMemory() (ranOut bool) {
@@ -66,7 +77,7 @@ func (c *checker) checkOutOfMemory() (ranOut bool) {
 	stages := map[int]bool{}
 	for i := range c.App.Failures {
 		f := &c.App.Failures[i]
-		if f.Kind != app.TaskFailure && f.Kind != app.ExecutorFailure || !isOutOfMemory(f) {
+		if f.RanOutOf() == "" {
 			continue
 		}
 		first, count = cmp.Or(first, f), count+f.Count
@@ -84,14 +95,15 @@ func (c *checker) checkOutOfMemory() (ranOut bool) {
 	t.Occurrences, t.urgent = count, c.App.FailedJobs() > 0 && c.Outcome.Kind != app.OutcomeSucceeded
 	t.Evidence = fmt.Sprintf("Memory ran out in %s. The first: %s", humanize.Plural(count, "failure"), safetext.Cut(cmp.Or(first.Signature, first.Message), 200))
 	t.Threshold = "any task or executor out of memory"
-	return true
-}
-
-func isOutOfMemory(f *app.Failure) bool {
-	if lostExecutor := f.Kind == app.ExecutorFailure || f.Reason == "ExecutorLostFailure"; lostExecutor {
-		return app.ClassOfRemoval(f.Message) == app.RemovedOutOfMemory
+	if first.RanOutOf() == app.HeapMemory {
+		t.advise(c.settings, remedy{text: "The heap was exhausted. Make tasks smaller."}, c.moreHeap())
+	} else {
+		key := c.keys().Overhead
+		t.advise(c.settings,
+			remedy{text: "Memory outside the heap ran out, where Python workers, native code and network buffers live. Fewer tasks at once need less."},
+			remedy{key, "", "Or raise " + key + ".", key == ""})
 	}
-	return containsAny(f.Class, "OutOfMemory") || containsAny(f.Message, "OutOfMemoryError")
+	return true
 }
 
 func (c *checker) checkSpareMemory() {
@@ -114,9 +126,13 @@ func (c *checker) checkSpareMemory() {
 	switch {
 	case c.App.Usage.AllocatedCoreMillis.V < millis(c.t.IdleMinCoreSeconds):
 	case peak == 0 || float64(samples) < c.t.MemoryMinSamples:
-		c.withhold("the log has "+humanize.Plural(samples, "sample")+" of the heap; set spark.executor.metrics.pollingInterval for more", &memoryTooLarge)
-	case c.missingWork() != "":
-		c.withhold(c.missingWork(), &memoryTooLarge)
+		reason := "the log has " + humanize.Plural(samples, "sample") + " of the heap"
+		if key := c.keys().Sampling; key != "" {
+			reason += "; set " + key + " for more"
+		}
+		c.withhold(reason, &memoryTooLarge)
+	case c.App.MissingWork() != "":
+		c.withhold(c.App.MissingWork(), &memoryTooLarge)
 	case float64(peak) < c.t.MemoryUsedShare*float64(heap):
 		t := c.hit(&memoryTooLarge, "", 0)
 		t.urgent, t.RecoverableCoreMillis = true, app.Opt[int64]{}
@@ -124,5 +140,10 @@ func (c *checker) checkSpareMemory() {
 			humanize.Bytes(peak), humanize.Bytes(heap), share(peak, heap), humanize.Plural(samples, "sample"),
 			humanize.Number(gibHours*max(1-1.25*float64(peak)/float64(heap), 0)))
 		t.Threshold = fmt.Sprintf("a peak under %s of the heap, in at least %s samples", humanize.Percent(c.t.MemoryUsedShare), humanize.Number(c.t.MemoryMinSamples))
+		key := c.keys().Heap
+		t.advise(c.settings,
+			remedy{key, "", "Lower " + key + " in steps; stagescan advise gives the next one.", c.sizedByMachine()},
+			remedy{text: "Choose workers with less memory.", unless: !c.sizedByMachine()},
+			remedy{text: "Spark only samples the heap, so go by the job's largest runs."})
 	}
 }

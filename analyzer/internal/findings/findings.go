@@ -12,25 +12,46 @@ import (
 	"strings"
 
 	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/analyzer/internal/conf"
 	"github.com/stagescan/stagescan/internal/humanize"
 )
 
-// Find checks an analysis whose Hudi attribution and identity are done. The
-// findings come in order of recoverable core time.
-func Find(analysis *app.Analysis, t Thresholds) ([]app.Finding, []app.Withheld) {
-	c := &checker{Analysis: analysis, t: t, tallies: map[subject]*tally{}, cores: coreClock{app: analysis.App}}
+// Result is what the checks found.
+type Result struct {
+	Findings []app.Finding // in order of recoverable core time
+	Withheld []app.Withheld
+	// RecoverableCoreMillis is their sum, with overlaps counted once. It is unknown if none has an estimate.
+	RecoverableCoreMillis app.Opt[int64]
+	// The stages behind the findings on spill and on few tasks, as indexes into Application.Stages.
+	Spilling, Narrow []int
+}
+
+// Find checks an analysis whose Hudi attribution, identity and platform are done.
+func Find(analysis *app.Analysis, t Thresholds, disabled []app.FindingKind) Result {
+	c := &checker{
+		Analysis: analysis, t: t, disabled: disabled, settings: conf.Of(analysis.App, analysis.Hudi),
+		tallies: map[subject]*tally{}, cores: coreClock{app: analysis.App},
+	}
 	c.checkStages()
 	c.checkPlans()
-	c.checkCores()
+	c.checkRepeats()
+	c.checkCores() // after the checks that may explain idle cores
 	c.checkExecutors()
+	c.checkHosts()
 	c.checkHudiTables()
 	slices.SortFunc(c.withheld, func(a, b app.Withheld) int { return cmp.Compare(a.Kind, b.Kind) })
-	return c.material(), c.withheld
+	r := Result{Findings: c.material(), Withheld: c.withheld, Spilling: c.stagesOf(&spill), Narrow: c.stagesOf(&fewTasks)}
+	if slices.ContainsFunc(r.Findings, func(f app.Finding) bool { return f.RecoverableCoreMillis.Valid }) {
+		r.RecoverableCoreMillis = app.Some(c.once(func(*kind) bool { return true }))
+	}
+	return r
 }
 
 type checker struct {
 	*app.Analysis
 	t        Thresholds
+	disabled []app.FindingKind
+	settings conf.Scope
 	cores    coreClock
 	tallies  map[subject]*tally
 	order    []*tally
@@ -45,7 +66,9 @@ type subject struct {
 // tally is a finding in the making.
 type tally struct {
 	app.Finding
-	worst int64 // core time of the hit that the finding describes
+	kind   *kind
+	shares []stageShare
+	worst  int64 // core time of the hit that the finding describes
 	// urgent marks a finding that is material by a measure other than core time.
 	urgent bool
 }
@@ -57,7 +80,8 @@ func (c *checker) hit(k *kind, name string, coreMillis int64) *tally {
 	coreMillis = max(coreMillis, 0)
 	t := c.tallies[subject{k, name}]
 	if t == nil {
-		t = &tally{Finding: k.finding(c.Hudi), worst: -1}
+		t = &tally{Finding: app.Finding{Kind: k.name, Title: k.title, Assumption: k.assumption}, kind: k, worst: -1}
+		t.advise(c.settings)
 		c.tallies[subject{k, name}] = t
 		c.order = append(c.order, t)
 	}
@@ -70,10 +94,16 @@ func (c *checker) hit(k *kind, name string, coreMillis int64) *tally {
 	return t
 }
 
-// stageHit is a hit on the stage with index i.
+// stageHit is a hit on the stage with index i, which is folded with those that share its key.
 func (c *checker) stageHit(k *kind, i int, coreMillis int64) *tally {
+	return c.stageHitOn(k, c.Identity.Stages[i].Key, i, coreMillis)
+}
+
+func (c *checker) stageHitOn(k *kind, name string, i int, coreMillis int64) *tally {
 	key := c.Identity.Stages[i].Key
-	t := c.hit(k, key, coreMillis)
+	t := c.hit(k, name, coreMillis)
+	all := c.tallies[subject{k, name}]
+	all.shares = append(all.shares, stageShare{i, max(coreMillis, 0)})
 	if t != nil {
 		s, h := &c.App.Stages[i], c.hudiStage(i)
 		t.StageID, t.StageAttempt, t.StageKey, t.QueryID = app.Some(s.ID), app.Some(s.Attempt), key, s.QueryID
@@ -94,22 +124,28 @@ var notHudi app.HudiStage
 
 func (c *checker) withhold(reason string, kinds ...*kind) {
 	for _, k := range kinds {
-		if !slices.ContainsFunc(c.withheld, func(w app.Withheld) bool { return w.Kind == k.name }) {
+		said := slices.ContainsFunc(c.withheld, func(w app.Withheld) bool { return w.Kind == k.name })
+		if !said && !slices.Contains(c.disabled, k.name) {
 			c.withheld = append(c.withheld, app.Withheld{Kind: k.name, Reason: reason})
 		}
 	}
 }
 
+// held is the application's core time, or what its tasks used where that is unknown.
+func (c *checker) held() int64 {
+	return max(c.App.Usage.AllocatedCoreMillis.V, c.App.Usage.BusyCoreMillis)
+}
+
 func (c *checker) isMaterial(t *tally) bool {
-	held := max(c.App.Usage.AllocatedCoreMillis.V, c.App.Usage.BusyCoreMillis)
-	return t.urgent || t.RecoverableCoreMillis.V >= max(millis(c.t.MinCoreSeconds), scale(held, c.t.MinCoreShare))
+	large := t.RecoverableCoreMillis.V >= max(millis(c.t.MinCoreSeconds), scale(c.held(), c.t.MinCoreShare))
+	return (large || t.urgent) && !slices.Contains(c.disabled, t.Kind)
 }
 
 func (c *checker) material() []app.Finding {
 	var found []app.Finding
 	for _, t := range c.order {
 		if c.isMaterial(t) {
-			if t.StageID.Valid && t.Occurrences > 1 {
+			if t.StageID.Valid && t.Occurrences > 1 && !t.kind.namesStages {
 				t.Evidence += fmt.Sprintf(" It is the worst of %s that do the same work.", humanize.Plural(t.Occurrences, "stage"))
 			}
 			found = append(found, t.Finding)

@@ -113,6 +113,7 @@ func (c *checker) checkShare(table *hudiTable, rule *shareRule) {
 		t.Evidence = fmt.Sprintf("%s took %s of %s (%s) on %s.%s%s",
 			rule.what, humanize.Millis(part), humanize.Millis(whole), share(part, whole), table.name, cause, table.doubt)
 		t.Threshold = c.shareThreshold(rule.limit)
+		t.advise(c.settings, c.hudiRemedies(rule.kind, table)...)
 	}
 }
 

@@ -144,7 +144,7 @@ func (c *checker) checkDriverBound(table *hudiTable) {
 	if driver < millis(c.t.HudiMinSeconds) || !exceeds(driver, elapsed, c.t.HudiDriverShare) {
 		return
 	}
-	if reason := c.missingWork(); reason != "" && !c.App.Reading.InProgress {
+	if reason := c.App.MissingWork(); reason != "" && !c.App.Reading.InProgress {
 		c.withhold(reason, &hudiDriver)
 		return
 	}
@@ -159,6 +159,7 @@ func (c *checker) checkDriverBound(table *hudiTable) {
 	t.Evidence = fmt.Sprintf("No stage ran for %s of the %s (%s) in %s to %s. Waits between commits are left out.",
 		humanize.Millis(driver), humanize.Millis(elapsed), share(driver, elapsed), humanize.Plural(commits, "commit"), table.name)
 	t.Threshold = c.shareThreshold(c.t.HudiDriverShare)
+	t.advise(c.settings, c.hudiRemedies(&hudiDriver, table)...)
 }
 
 // flatInput is how much the batches may grow while the input counts as flat.
@@ -220,7 +221,7 @@ func usualCommits(table *hudiTable) (usual []*app.HudiSpan) {
 var growthSettings = map[app.HudiPhase]string{
 	app.PhaseTagging:       hudiSimpleIndex.setting,
 	app.PhaseDataWrite:     hudiAmplification.setting,
-	app.PhaseMarkers:       hudiMarkers.setting,
+	app.PhaseMarkers:       markerType,
 	app.PhaseMetadataWrite: hudiMetadata.setting,
 }
 

@@ -30,51 +30,13 @@ func (c *checker) checkStages() {
 			short++ // percentiles of some of the tasks would mislead
 		default:
 			c.checkSkew(i, s)
+			c.checkFewTasks(i, s)
 			c.checkTinyTasks(i, s)
 			c.checkHudiParallelism(i, s)
 		}
 	}
 	if short > 0 {
-		c.withhold("tasks are missing from "+humanize.Plural(short, "stage")+"; the others were checked", &dataSkew, &straggler, &tinyTasks, &retries)
-	}
-}
-
-// minSkewTasks is the fewest tasks whose median means something.
-const minSkewTasks = 4
-
-func (c *checker) checkSkew(i int, s *app.Stage) {
-	times, slowest := &s.TaskTimeMillis, &s.Slowest
-	if times.N < minSkewTasks || times.Max-times.P50 < millis(c.t.SkewMinSeconds) || !exceeds(times.Max, max(times.P50, 1), c.t.SkewRatio) {
-		return
-	}
-	// A slow task costs nothing while others keep every core busy.
-	delay := times.Max - times.P50
-	if slots := c.cores.mean(stageSpan(s)) / c.taskCores(); slots > 0 {
-		delay = min(delay, s.DurationMillis().V-scale(s.Metrics.TaskTimeMillis, 1/slots))
-	}
-	if delay <= 0 || delay < millis(c.t.SkewMinSeconds) {
-		return
-	}
-	tail := app.Span{Start: s.CompletedAt - app.Time(delay), End: s.CompletedAt}
-	recoverable := scale(delay, c.cores.free(tail, s, c.taskCores()))
-
-	k := &straggler
-	if exceeds(slowest.ReadBytes, max(s.ReadBytes.P50, 1), c.t.SkewDataRatio) ||
-		exceeds(slowest.ReadRecords, max(s.ReadRecords.P50, 1), c.t.SkewDataRatio) {
-		k = &dataSkew
-	}
-	switch c.hudiStage(i).SubPhase {
-	case app.SubBloomIndexLookup:
-		k = &hudiBloomSkew
-	case app.SubSmallFileProbe:
-		k = &hudiProbe
-	}
-	if t := c.stageHit(k, i, recoverable); t != nil {
-		t.Evidence = fmt.Sprintf("The slowest of %s took %s on %s against a median of %s, and held the stage up by %s. It read %s in %s against a median of %s in %s.",
-			humanize.Plural(times.N, "task"), humanize.Millis(times.Max), cmp.Or(slowest.Host, "an unnamed host"), humanize.Millis(times.P50), humanize.Millis(delay),
-			humanize.Bytes(slowest.ReadBytes), humanize.Plural(slowest.ReadRecords, "record"), humanize.Bytes(s.ReadBytes.P50), humanize.Plural(s.ReadRecords.P50, "record"))
-		t.Threshold = fmt.Sprintf("slowest task over %s the median and a delay of %s; skew if it read over %s the median",
-			humanize.Times(c.t.SkewRatio), humanize.Millis(millis(c.t.SkewMinSeconds)), humanize.Times(c.t.SkewDataRatio))
+		c.withhold("tasks are missing from "+humanize.Plural(short, "stage")+"; the others were checked", &dataSkew, &scanSkew, &straggler, &fewTasks, &tinyTasks, &retries)
 	}
 }
 
@@ -82,7 +44,7 @@ const spillBytesPerSecond = 100 << 20
 
 func (c *checker) checkSpill(i int, s *app.Stage) {
 	m := &s.Metrics
-	handled := max(m.InputBytes+m.ShuffleReadBytes(), m.ShuffleWriteBytes)
+	handled := max(m.ReadBytes(), m.ShuffleWriteBytes)
 	if m.DiskSpilledBytes == 0 || m.DiskSpilledBytes < mebibytes(c.t.SpillMinMiB) || !exceeds(m.DiskSpilledBytes, max(handled, 1), c.t.SpillShare) {
 		return
 	}
@@ -95,6 +57,14 @@ func (c *checker) checkSpill(i int, s *app.Stage) {
 		t.Evidence = fmt.Sprintf("%s spilled %s to disk while handling %s.",
 			humanize.Plural(s.Tasks.Seen(), "task"), humanize.Bytes(m.DiskSpilledBytes), humanize.Bytes(handled))
 		t.Threshold = fmt.Sprintf("%s on disk, and over %s of the bytes handled", humanize.Bytes(mebibytes(c.t.SpillMinMiB)), humanize.Percent(c.t.SpillShare))
+		if k == &spill {
+			scope := c.settings.In(s)
+			divide := c.smallerTasks(s, scope)
+			if exceeds(s.ReadBytes.Max, max(s.ReadBytes.P50, 1), c.t.SkewDataRatio) {
+				divide = remedy{text: "Some tasks read far more than the rest, which more partitions would not change: even them out."}
+			}
+			t.advise(scope, divide, c.moreHeap())
+		}
 	}
 }
 
@@ -112,6 +82,9 @@ func (c *checker) checkGC(i int, s *app.Stage) {
 		t.Evidence = fmt.Sprintf("Garbage collection took %s of %s of task run time (%s).",
 			humanize.Millis(m.GCMillis), humanize.Millis(m.ExecutorRunMillis), share(m.GCMillis, m.ExecutorRunMillis))
 		t.Threshold = "over " + humanize.Percent(c.t.GCShare) + " of run time"
+		if k == &garbage {
+			t.advise(c.settings, c.moreHeap())
+		}
 	}
 }
 
@@ -130,6 +103,10 @@ func (c *checker) checkTinyTasks(i int, s *app.Stage) {
 			humanize.Plural(times.N, "task"), humanize.Millis(times.P50), share(overhead, s.Metrics.TaskTimeMillis))
 		t.Threshold = fmt.Sprintf("%s tasks with a median under %s ms", humanize.Number(count), humanize.Number(median))
 		c.nameParallelism(t, i)
+		if k == &tinyTasks {
+			scope := c.settings.In(s)
+			t.advise(scope, c.largerTasks(s, scope)...)
+		}
 	}
 }
 

@@ -11,6 +11,12 @@ type Thresholds struct {
 	SkewMinSeconds float64 `key:"skew_min_seconds"`
 	SkewDataRatio  float64 `key:"skew_data_ratio"`
 
+	FewTasksShare      float64 `key:"few_tasks_share"`
+	FewTasksMinSeconds float64 `key:"few_tasks_min_seconds"`
+	JoinRatio          float64 `key:"join_ratio"`
+	JoinMinRows        float64 `key:"join_min_rows"`
+	RepeatedReadMiB    float64 `key:"repeated_read_mib"`
+
 	SpillMinMiB float64 `key:"spill_min_mib"`
 	SpillShare  float64 `key:"spill_share"`
 	GCShare     float64 `key:"gc_share"`
@@ -21,10 +27,12 @@ type Thresholds struct {
 	SmallFileMiB    float64 `key:"small_file_mib"`
 	BroadcastMiB    float64 `key:"broadcast_mib"`
 
-	IdleShare          float64 `key:"idle_share"`
-	IdleMinCoreSeconds float64 `key:"idle_min_core_seconds"`
-	DriverGapShare     float64 `key:"driver_gap_share"`
-	RetryShare         float64 `key:"retry_share"`
+	IdleShare             float64 `key:"idle_share"`
+	IdleMinCoreSeconds    float64 `key:"idle_min_core_seconds"`
+	DriverGapShare        float64 `key:"driver_gap_share"`
+	QueryDriverShare      float64 `key:"query_driver_share"`
+	QueryDriverMinSeconds float64 `key:"query_driver_min_seconds"`
+	RetryShare            float64 `key:"retry_share"`
 
 	MemoryUsedShare  float64 `key:"memory_used_share"`
 	MemoryMinSamples float64 `key:"memory_min_samples"`
@@ -54,10 +62,12 @@ func Defaults() Thresholds {
 	return Thresholds{
 		MinCoreSeconds: 60, MinCoreShare: 0.01,
 		SkewRatio: 5, SkewMinSeconds: 10, SkewDataRatio: 3,
+		FewTasksShare: 0.25, FewTasksMinSeconds: 10, JoinRatio: 10, JoinMinRows: 1e6, RepeatedReadMiB: 1024,
 		SpillMinMiB: 256, SpillShare: 0.1, GCShare: 0.1,
 		TinyTasksCount: 5000, TinyTaskMillis: 500,
 		SmallFilesCount: 100, SmallFileMiB: 3, BroadcastMiB: 1024,
 		IdleShare: 0.5, IdleMinCoreSeconds: 1800, DriverGapShare: 0.5, RetryShare: 0.1,
+		QueryDriverShare: 0.25, QueryDriverMinSeconds: 10,
 		MemoryUsedShare: 0.5, MemoryMinSamples: 10,
 
 		HudiMinSeconds: 30, HudiTaggingShare: 0.3, HudiSourceShare: 0.4, HudiWriteShare: 0.5,

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/analyzer/internal/conf"
 )
 
 // Spark's defaults, from its internal/config/package.scala and ResourceProfile.scala in 4.1.
@@ -31,11 +32,10 @@ type cluster struct {
 
 func clusterOf(a *app.Application) cluster {
 	s := a.Environment.Spark
-	master := s.Get("spark.master")
+	manager := conf.ManagerOf(a)
 	return cluster{
 		settings: s, databricks: a.VendorSparkVersion != "",
-		local: master == "local" || strings.HasPrefix(master, "local["),
-		yarn:  strings.HasPrefix(master, "yarn"), kubernetes: strings.HasPrefix(master, "k8s://"),
+		local: manager == app.ManagerLocal, yarn: manager == app.ManagerYARN, kubernetes: manager == app.ManagerKubernetes,
 		python: s.Get("spark.yarn.isPython") == "true" || s.Get("spark.kubernetes.resource.type") == "python",
 	}
 }
@@ -101,4 +101,15 @@ func (c *cluster) driver() (cores, mib app.Opt[int64]) {
 		}
 	}
 	return cores, mib
+}
+
+// Describe gives a sizing the memory of an executor like e, and what the driver holds.
+func Describe(s *app.Sizing, a *app.Application, e *app.Executor) {
+	c := clusterOf(a)
+	if size, known := c.executor(e); known {
+		s.Settings.HeapMiB, s.Settings.OverheadMiB = size.heap, size.overhead
+		s.ContainerMiB = size.heap + size.overhead + size.offHeap + size.python
+	}
+	cores, mib := c.driver()
+	s.DriverCores, s.DriverMiB = cores.V, mib.V
 }

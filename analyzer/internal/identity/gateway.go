@@ -54,6 +54,20 @@ func gatewayOf(a *app.Application, c command) gateway {
 	return noGateway
 }
 
+// shellClasses start the main classes of shells and of notebook kernels.
+var shellClasses = []string{"org.apache.spark.repl.", "org.apache.toree.", "polynote.", "almond.", "sparklyr."}
+
+// isInteractive reports whether a person or a client may drive the application, whatever its name.
+// A Python program that starts Spark by itself cannot be told from a notebook that does.
+func isInteractive(a *app.Application, c command, kind gateway) bool {
+	if job, _ := scheduledJob(a, c); job != "" {
+		return false
+	}
+	_, namedByTool := toolName(a.Name)
+	isShell := hasAnyPrefix(c.mainClass, shellClasses) || strings.HasSuffix(c.resource, "-shell")
+	return kind != noGateway || isShell || namedByTool && c.program() == ""
+}
+
 // defaultNames start the names that tools give when the user gave none.
 var defaultNames = []string{
 	"spark shell", "pysparkshell", "pyspark-shell", "databricks shell", "sparksql::", "sparkr", "sparklyr",

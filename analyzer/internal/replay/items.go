@@ -106,6 +106,7 @@ func (r *Replayer) closeExecutors(stage *app.Stage, open *OpenStage) {
 			}
 		}
 	}
+	r.compareExecutors(stage, all)
 	slices.SortFunc(all, app.BusiestFirst)
 	if stage.ByExecutor, stage.ExecutorCount = all, len(all); len(all) > maxStageExecutors {
 		stage.ByExecutor = slices.Clone(all[:maxStageExecutors])

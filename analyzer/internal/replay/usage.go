@@ -2,6 +2,7 @@ package replay
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
 
@@ -67,6 +68,18 @@ type supplyStep struct {
 	at               app.Time
 	executors, cores int64 // from this time on
 	coreMillis       int64 // up to this time
+}
+
+// CoresOver yields each time at which the application's cores changed, with their number from then on.
+func CoresOver(a *app.Application) iter.Seq2[app.Time, int64] {
+	steps := supplyOf(a.Executors, a.Lifetime())
+	return func(yield func(app.Time, int64) bool) {
+		for _, step := range steps {
+			if !yield(step.at, step.cores) {
+				return
+			}
+		}
+	}
 }
 
 // supplyOf returns nil unless every executor that ran a task has a known start and size.

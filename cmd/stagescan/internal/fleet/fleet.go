@@ -78,6 +78,9 @@ type Report struct {
 	Stopped     []Stopped    `json:"stopped"`
 	Failures    []Failure    `json:"failures"`
 
+	Hosts []Host `json:"hosts"`
+
+	Advice []Advice     `json:"advice"`
 	Waste  []Waste      `json:"waste"`
 	Months []MonthUsage `json:"months"`
 	Teams  []NamedUsage `json:"teams"`
@@ -122,6 +125,9 @@ type builder struct {
 
 	origins   map[*regress.Sample]origin // of the section that finds changes
 	newErrors map[jobError]bool          // of the section on failures
+	advice    map[*series]*Advice
+	leading   groups[[2]string, leading] // of the section on waste
+	rates     map[string]float64         // the cost of each job's core time
 }
 
 // Build computes the report.
@@ -141,7 +147,7 @@ func Build(ctx context.Context, data *sink.View, opts Options) (*Report, error) 
 
 	group, ctx := errgroup.WithContext(ctx)
 	for _, section := range []func(context.Context) error{
-		b.addChanges, b.addUsage, b.addCoverage, b.addFailures, b.addWaste,
+		b.addChanges, b.addUsage, b.addCoverage, b.addFailures, b.addHosts, b.addWaste, b.adviseSeries,
 		b.addHudiWriters, b.addHudiTables, b.addGlutenJobs, b.addGlutenBlockers,
 	} {
 		group.Go(func() error { return section(ctx) })
@@ -152,6 +158,7 @@ func Build(ctx context.Context, data *sink.View, opts Options) (*Report, error) 
 	b.addSilences()
 	b.addIncidents()
 	b.addMoney()
+	b.rankAdvice()
 	b.addNotes(newest)
 	return b.report, b.addSQL()
 }

@@ -88,24 +88,26 @@ func (b *builder) cost(h *holding) app.Opt[float64] {
 	return app.Some(math.Round(perHour/float64(time.Hour.Milliseconds())/costUnit) * costUnit)
 }
 
-// addMoney prices the core time of findings and regressions at what their job paid for its cores, memory and driver included.
+// addMoney prices the core time of findings and regressions.
 func (b *builder) addMoney() {
-	rates := map[string]float64{}
+	b.rates = map[string]float64{}
 	for i := range b.report.Jobs {
 		if job := &b.report.Jobs[i]; job.Cost.Valid && job.AllocatedCoreMillis.V > 0 {
-			rates[job.Key] = job.Cost.V / float64(job.AllocatedCoreMillis.V)
+			b.rates[job.Key] = job.Cost.V / float64(job.AllocatedCoreMillis.V)
 		}
-	}
-	price := func(jobKey string, coreMillis app.Opt[int64]) app.Opt[float64] {
-		rate, known := rates[jobKey]
-		return app.Opt[float64]{V: rate * float64(coreMillis.V), Valid: known && coreMillis.Valid}
 	}
 	for i := range b.report.Waste {
 		w := &b.report.Waste[i]
-		w.RecoverableCost = price(w.JobKey, w.RecoverableCoreMillis)
+		w.RecoverableCost = b.price(w.JobKey, w.RecoverableCoreMillis)
 	}
 	for i := range b.report.Regressions {
 		r := &b.report.Regressions[i]
-		r.ExtraCost = price(r.JobKey, r.ExtraCoreMillis)
+		r.ExtraCost = b.price(r.JobKey, r.ExtraCoreMillis)
 	}
+}
+
+// price goes by what a job paid for its cores, memory and driver included.
+func (b *builder) price(jobKey string, coreMillis app.Opt[int64]) app.Opt[float64] {
+	rate, known := b.rates[jobKey]
+	return app.Opt[float64]{V: rate * float64(coreMillis.V), Valid: known && coreMillis.Valid}
 }

@@ -106,6 +106,30 @@ SELECT *, new_to_jobs > 0 AS new FROM signatures WHERE apps > 0
 ORDER BY cancelled, NOT cancelled AND fatal_apps = 0, new_to_jobs = 0, apps DESC, signature LIMIT {{.Limit}};
 {{end}}
 
+{{define "hosts"}}
+{{template "_runs" .}}, verdicts(host) AS (VALUES
+  {{.Hosts}}
+), standings AS (
+  SELECT host, job_key, sum(compared_stages) AS stages, sum(slow_stages) AS slow_in, sum(lone_failures) AS lone,
+         sum(compared_task_ms) AS own, sum(peer_task_ms) AS peers,
+         slow_in >= {{.MinSlowStages}} AND 2 * slow_in > stages AND own > {{.SlowRatio}} * peers AS slow
+  FROM verdicts JOIN executors USING (host) JOIN runs USING (app_key) WHERE tasks > 0 GROUP BY host, job_key, app_key
+)
+SELECT host, count(*) AS apps, count(*) FILTER (stages >= {{.MinSlowStages}}) AS compared_apps,
+       count(*) FILTER (slow) AS slow_apps, count(DISTINCT job_key) FILTER (slow) AS slow_jobs,
+       coalesce(sum(own) FILTER (slow), 0) AS task_ms, coalesce(sum(peers) FILTER (slow), 0) AS peer_ms,
+       count(*) FILTER (lone > 0) AS failing_apps, count(DISTINCT job_key) FILTER (lone > 0) AS failing_jobs, coalesce(sum(lone), 0) AS lone_failures
+FROM standings GROUP BY host ORDER BY slow_apps + failing_apps DESC, host;
+{{end}}
+
+{{define "advice"}}
+WITH verdicts(place, app_key) AS (VALUES
+  {{.Advice}})
+SELECT job_key, a.app_id, app_key, nullif(duration_ms, 0) AS duration_ms, nullif(allocated_core_ms, 0) AS core_ms,
+       s.* EXCLUDE (log, app_id, app_attempt, app_key, day, bucket)
+FROM verdicts JOIN apps a USING (app_key) LEFT JOIN sizing s USING (app_key) ORDER BY place;
+{{end}}
+
 {{define "waste"}}
 {{template "_runs" .}}
 SELECT r.job_key, kind, count(DISTINCT app_key) AS apps, sum(recoverable_core_ms) AS recoverable_core_ms,

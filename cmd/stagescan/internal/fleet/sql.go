@@ -28,6 +28,7 @@ func (b *builder) addSQL() error {
 		"Horizon": timeSQL(before(b.asOf, recentHistory)), "FirstDay": dayOf(b.since), "LastDay": dayOf(b.until - 1),
 		"Filter": strings.Join(b.conditions, " AND "), "Limit": ListLimit, "HudiLimit": mostHudiTables,
 		"Priced": b.priced(), "CoreHour": number(b.config.Prices.CoreHour), "MemoryGiBHour": number(b.config.Prices.MemoryGiBHour),
+		"SlowRatio": app.SlowRatio, "MinSlowStages": app.MinSlowStages,
 		"ScheduleRuns": scheduleRuns, "ScheduleMillis": scheduleAge.Milliseconds(),
 	}
 	b.addVerdicts(values)
@@ -85,13 +86,19 @@ func (b *builder) addVerdicts(values map[string]any) {
 	for _, s := range b.report.Stopped {
 		add("Stopped", "%s", quoteSQL(s.JobKey))
 	}
+	for i := range b.report.Advice {
+		add("Advice", "%d, %s", i, quoteSQL(b.report.Advice[i].AppKey))
+	}
+	for i := range b.report.Hosts {
+		add("Hosts", "%s", quoteSQL(b.report.Hosts[i].Host))
+	}
 	for i := range b.report.Incidents {
 		add("Incidents", "%d, %s, '%s'", i, quoteSQL(b.report.Incidents[i].AppKey), b.report.Incidents[i].Kind)
 	}
 	// VALUES needs a row, and one of NULLs joins nothing.
 	for list, none := range map[string]string{
 		"SlowCommits": "(NULL, NULL, NULL, NULL)", "SlowRuns": "(NULL, NULL, NULL, NULL)", "Creep": "(NULL, NULL, NULL, NULL)",
-		"Stopped": "(NULL)", "Incidents": "(NULL, NULL, NULL)",
+		"Stopped": "(NULL)", "Hosts": "(NULL)", "Advice": "(NULL, NULL)", "Incidents": "(NULL, NULL, NULL)",
 	} {
 		values[list] = cmp.Or(strings.Join(rows[list], ",\n  "), none)
 	}

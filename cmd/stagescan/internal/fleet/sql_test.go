@@ -136,7 +136,7 @@ func compareRows(t *testing.T, name string, fromSQL, fromReport []row) {
 	}
 	for i := range fromSQL {
 		for _, column := range slices.Sorted(maps.Keys(fromSQL[i])) {
-			if value, ok := fromReport[i][column]; !ok && name == "incidents" {
+			if value, ok := fromReport[i][column]; !ok && (name == "incidents" || name == "advice") {
 				continue // the evidence behind the verdict
 			} else if !ok || !sameValue(fromSQL[i][column], value) {
 				t.Errorf("%s, row %d: SQL gives %s = %v, the report has %v", name, i, column, fromSQL[i][column], value)

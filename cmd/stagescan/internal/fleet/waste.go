@@ -32,8 +32,18 @@ type Waste struct {
 	largest int64
 }
 
+// leading is the largest finding of the newest run of a series that had any.
+type leading struct {
+	Leading
+	newest     *Run
+	coreMillis int64
+}
+
+func seriesOf(r *Run) [2]string { return [2]string{r.jobKey, r.series} }
+
 func (b *builder) addWaste(ctx context.Context) error {
 	waste := groups[[2]string, Waste]{}
+	b.leading = groups[[2]string, leading]{}
 	var kind string
 	var f app.Finding
 	err := b.readRuns(ctx, "findings", b.inWindow, sink.Into{
@@ -46,6 +56,12 @@ func (b *builder) addWaste(ctx context.Context) error {
 		if newer(r, w.newest) || r == w.newest && f.RecoverableCoreMillis.V > w.largest {
 			w.newest, w.largest, w.AppID = r, f.RecoverableCoreMillis.V, r.ID
 			w.Title, w.Evidence, w.Threshold, w.Advice, w.Setting, w.Assumption = f.Title, f.Evidence, f.Threshold, f.Advice, f.Setting, f.Assumption
+		}
+		if l := b.leading.at(seriesOf(r)); newer(r, l.newest) || r == l.newest && f.RecoverableCoreMillis.V > l.coreMillis {
+			*l = leading{Leading{kind, f.Title, f.Evidence, f.Advice, r.ID, r.Key}, r, f.RecoverableCoreMillis.V}
+		}
+		if f.RecoverableCoreMillis.V > r.recoverableCoreMillis.V { // its rows are older than that total
+			r.recoverableCoreMillis = f.RecoverableCoreMillis
 		}
 	})
 	b.report.Waste = top(waste.sorted(func(x, y Waste) int {

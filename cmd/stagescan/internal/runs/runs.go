@@ -36,6 +36,9 @@ func NewOpener(dataset *sink.View, options analyzer.Options, notes io.Writer) *O
 	return &Opener{opener: opener, reader: source.New(opener), dataset: dataset, options: options, notes: notes}
 }
 
+// Dataset returns the dataset in which runs are looked up, or nil.
+func (o *Opener) Dataset() *sink.View { return o.dataset }
+
 // Close drops the opener's connections and temporary files.
 func (o *Opener) Close() { _ = errors.Join(o.reader.Close(), o.opener.Close()) } // nothing was written
 
@@ -66,7 +69,8 @@ func (o *Opener) fromLog(ctx context.Context, log archive.Log) (analysis *app.An
 	return analysis, err
 }
 
-func (o *Opener) fromDataset(ctx context.Context, id string) (*app.Analysis, error) {
+// Find returns the log of the run in the dataset that a name stands for, as in [Opener.Analyze].
+func (o *Opener) Find(ctx context.Context, id string) (*sink.LogRow, error) {
 	rows, err := o.dataset.FindApp(ctx, id)
 	if err == nil && len(rows) == 0 {
 		rows, err = o.latestOfJob(ctx, id)
@@ -77,7 +81,6 @@ func (o *Opener) fromDataset(ctx context.Context, id string) (*app.Analysis, err
 	if len(rows) == 0 {
 		return nil, fmt.Errorf("%s has no application with the id or app_key %q, and no job of that name", o.dataset.Manifest().URL().Display(), place.Redact(id))
 	}
-	row := &rows[0]
 	if len(rows) > 1 {
 		o.note("%d runs have the id %s. This is the latest; name another by its app_key:", len(rows), id)
 		for i := range rows {
@@ -85,6 +88,14 @@ func (o *Opener) fromDataset(ctx context.Context, id string) (*app.Analysis, err
 		}
 	}
 
+	return &rows[0], nil
+}
+
+func (o *Opener) fromDataset(ctx context.Context, id string) (*app.Analysis, error) {
+	row, err := o.Find(ctx, id)
+	if err != nil {
+		return nil, err
+	}
 	snapshot, snapshotErr := o.dataset.ReadSnapshot(ctx, row)
 	if snapshotErr == nil {
 		return analyzer.Explain(row.Log, snapshot.App, o.options)

@@ -1,0 +1,162 @@
+package predict
+
+import (
+	"container/heap"
+
+	"github.com/stagescan/stagescan/analyzer/internal/replay"
+)
+
+// The simulation counts in microseconds, since a scaled task may take less than a millisecond.
+const microsPerMilli = 1000
+
+// event is something that will happen to a node, or the arrival of slots.
+type event struct {
+	at   int64
+	kind eventKind
+	n    int32 // the node, or how many slots
+}
+
+type eventKind int8
+
+const (
+	slotsArrive eventKind = iota
+	nodeStarts
+	tasksEnd // those that one slot ran in a row
+)
+
+// simulation schedules tasks as Spark does by default: a free slot goes to the earliest job, and there to the earliest stage.
+type simulation struct {
+	*Model
+	cores, slots int64
+	redivided    map[int]int64
+
+	now, free int64
+	waiting   []int32 // by node, how many of those that it follows have yet to end
+	active    map[int32]*activeStage
+	events    queue[event]
+	ready     queue[*activeStage]
+}
+
+type activeStage struct {
+	tasks
+	node     int32
+	priority int64
+	running  int64 // slots
+}
+
+// simulate returns the application's duration in milliseconds.
+func (m *Model) simulate(cores int64, redivided map[int]int64) int64 {
+	s := simulation{
+		Model: m, cores: cores, slots: m.Slots(cores), redivided: redivided,
+		waiting: make([]int32, len(m.nodes)), active: map[int32]*activeStage{},
+		events: queue[event]{less: func(a, b event) bool { return a.at < b.at }},
+		ready:  queue[*activeStage]{less: func(a, b *activeStage) bool { return a.priority < b.priority }},
+	}
+	for i := range m.nodes {
+		s.waiting[i] = m.nodes[i].follows
+	}
+	s.addArrivals()
+	s.end(0)
+	for s.events.Len() > 0 {
+		e := s.events.pop()
+		s.now = e.at
+		switch e.kind {
+		case slotsArrive:
+			s.free += int64(e.n)
+		case nodeStarts:
+			if int(e.n) == len(m.nodes)-1 {
+				return s.now / microsPerMilli
+			}
+			s.start(e.n)
+		case tasksEnd:
+			s.endTasks(s.active[e.n])
+		}
+		s.launch()
+	}
+	return s.now / microsPerMilli
+}
+
+// addArrivals brings in slots at the times at which the real run first had as many. None leaves.
+func (s *simulation) addArrivals() {
+	start := s.app.Lifetime().Start
+	var arrived int64
+	for at, held := range replay.CoresOver(s.app) {
+		if slots := s.Slots(s.scaled(held, s.cores)); held > 0 && slots > arrived {
+			s.events.push(event{max(int64(at-start), 0) * microsPerMilli, slotsArrive, int32(slots - arrived)})
+			arrived = slots
+		}
+	}
+}
+
+func (s *simulation) start(n int32) {
+	i := s.nodes[n].stage
+	if i == noStage || s.app.Stages[i].Tasks.Seen() == 0 {
+		s.end(n)
+		return
+	}
+	stage := &s.app.Stages[i]
+	count, redivided := s.redivided[i]
+	if !redivided {
+		count = s.tasksOn(s.cores, i)
+	}
+	active := &activeStage{tasks: tasksOf(stage, count), node: n, priority: int64(stage.JobID.V)<<32 + int64(stage.ID)}
+	s.active[n] = active
+	s.ready.push(active)
+}
+
+func (s *simulation) launch() {
+	for s.free > 0 && s.ready.Len() > 0 {
+		stage := s.ready.items[0]
+		// Far from a stage's end the order of its tasks does not matter, so a slot takes many at once.
+		const wavesAlone = 4
+		micros := stage.take(max(stage.left()/(wavesAlone*s.slots), 1))
+		s.events.push(event{s.now + micros, tasksEnd, stage.node})
+		s.free, stage.running = s.free-1, stage.running+1
+		if stage.left() == 0 {
+			s.ready.pop()
+		}
+	}
+}
+
+func (s *simulation) endTasks(stage *activeStage) {
+	s.free, stage.running = s.free+1, stage.running-1
+	if stage.running == 0 && stage.left() == 0 {
+		delete(s.active, stage.node)
+		s.end(stage.node)
+	}
+}
+
+func (s *simulation) end(n int32) {
+	for _, follower := range s.nodes[n].followers {
+		if s.waiting[follower]--; s.waiting[follower] == 0 {
+			s.events.push(event{s.now + s.nodes[follower].delayMillis*microsPerMilli, nodeStarts, follower})
+		}
+	}
+}
+
+// queue is a heap. Its push and pop avoid those of container/heap, which allocate for each item.
+type queue[T any] struct {
+	items []T
+	less  func(a, b T) bool
+}
+
+func (q *queue[T]) Len() int           { return len(q.items) }
+func (q *queue[T]) Less(i, j int) bool { return q.less(q.items[i], q.items[j]) }
+func (q *queue[T]) Swap(i, j int)      { q.items[i], q.items[j] = q.items[j], q.items[i] }
+func (q *queue[T]) Push(any)           { panic("use push") }
+
+func (q *queue[T]) Pop() any {
+	q.items = q.items[:len(q.items)-1]
+	return nil
+}
+
+func (q *queue[T]) push(item T) {
+	q.items = append(q.items, item)
+	heap.Fix(q, len(q.items)-1)
+}
+
+func (q *queue[T]) pop() T {
+	first := q.items[0]
+	heap.Pop(q)
+	return first
+}
