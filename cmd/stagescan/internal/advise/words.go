@@ -8,18 +8,19 @@ import (
 	"github.com/stagescan/stagescan/internal/humanize"
 )
 
-// Title names the resource at the start of a line.
-func (r Resource) Title() string {
+func (r Resource) title() string {
 	return map[Resource]string{Cores: "Cores", Heap: "Heap", Overhead: "Memory overhead", Partitions: "Shuffle partitions", Split: "Split size"}[r]
 }
 
 func (c Change) String() string {
-	name := cmp.Or(c.Setting, map[Resource]string{Cores: "The number of workers"}[c.Resource], c.Resource.Title())
+	name := cmp.Or(c.Setting, map[Resource]string{Cores: "The number of workers"}[c.Resource], c.Resource.title())
 	if c.From == c.To {
 		return name + " pinned at " + c.To
 	}
 	return fmt.Sprintf("%s from %s to %s", name, c.From, c.To)
 }
+
+func (k Kept) String() string { return k.Resource.title() + ": " + k.Reason }
 
 // Summary lists changes on one line.
 func Summary(changes []Change) string {
@@ -28,6 +29,14 @@ func Summary(changes []Change) string {
 		texts[i] = c.String()
 	}
 	return strings.Join(texts, ", ")
+}
+
+// Reasons gives each change with its evidence.
+func (a *Advice) Reasons() (texts []string) {
+	for _, c := range a.Changes {
+		texts = append(texts, strings.TrimSpace(c.String()+". "+c.Evidence))
+	}
+	return texts
 }
 
 // FlagsNote warns of the flags that would make the lines do nothing. It is empty without any.
@@ -51,7 +60,7 @@ func (a *Advice) Outlook(e Effect) string {
 	add(float64(e.SavedCoreMillis), func(ms float64) string {
 		return humanize.CoreMillis(int64(ms)) + " of " + humanize.CoreMillis(a.CoreMillis.V)
 	})
-	add(e.SavedMemoryGiBHours.V, func(x float64) string { return humanize.Number(x) + " GiB-hours of memory" })
+	add(e.SavedMemoryGiBHours.V, memoryText)
 	add(e.SavedCost.V, func(x float64) string { return humanize.Number(x) + " at your prices" })
 
 	text := fmt.Sprintf("A run would take %s instead of %s.", humanize.Millis(e.DurationMillis), humanize.Millis(a.DurationMillis.V))
@@ -65,4 +74,11 @@ func (a *Advice) Outlook(e Effect) string {
 		text += " It would add " + strings.Join(costs, ", and ") + "."
 	}
 	return text
+}
+
+func memoryText(gibHours float64) string {
+	if gibHours < 1 {
+		return humanize.Number(60*gibHours) + " GiB-min of memory"
+	}
+	return humanize.Number(gibHours) + " GiB-h of memory"
 }

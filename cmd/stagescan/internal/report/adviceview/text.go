@@ -39,7 +39,7 @@ func (s *Sheet) WriteText(w io.Writer) error {
 	if len(s.Kept) > 0 {
 		t.Heading("Left as it is")
 		for _, k := range s.Kept {
-			t.Prose(k.Resource.Title()+": ", k.Reason)
+			t.Prose("- ", k.String())
 		}
 	}
 	if len(s.Trials) > 0 {
@@ -73,8 +73,8 @@ func (s *Sheet) addChanges(t *grid.Text) {
 	if note := s.FlagsNote(); note != "" {
 		t.Prose("", note)
 	}
-	for _, c := range s.Changes {
-		t.Prose("- ", c.String()+". "+c.Evidence)
+	for _, reason := range s.Reasons() {
+		t.Prose("- ", reason)
 	}
 	if s.Predicted.Valid {
 		t.Prose("", s.Outlook(s.Predicted.V))

@@ -99,6 +99,28 @@ const wasteColumns = [
     (w) => [format("coreMillis", w.recoverable_core_ms), small(`in ${plural(w.apps, "run")}`), w.recoverable_cost != null && small(money(w.recoverable_cost))]),
 ];
 
+/** @param {string} summary @param {string[]} [texts] @returns {Node|undefined|false} */
+const folded = (summary, texts) => texts?.length > 0 && el("details", null, el("summary", null, summary), texts.map((text) => el("p", null, text)));
+/** @param {{withdrawn?: boolean, lines?: string, reasons?: string[], outlook?: string}} a @returns {Array} */
+const settingsCell = (a) => [
+  a.withdrawn && el("p", null, badge("withdrawn", "bad"), " Earlier advice hurt. Set these back:"),
+  a.lines ? el("code", { class: "command lines" }, a.lines.split(/(?= --conf)/).map((line) => el("span", null, line))) : a.reasons?.[0],
+  small(a.outlook),
+];
+/** @param {{work: ?{title: string, text: string, app_key: string}}} a @returns {Array|null} */
+const workCell = ({ work }) => work && [el("b", null, runLink(work.app_key, "", work.title)), small(work.text)];
+
+/** @param {string} label @param {string} unit @param {string} suffix of the trial's fields @returns {object} */
+const trialColumn = (label, unit, suffix) => numeric(label, unit, `actual${suffix}`, (t) => [
+  format(unit, t[`actual${suffix}`]),
+  ["predicted", "before"].map((name) => t[name + suffix] != null && small(`${name} ${format(unit, t[name + suffix])}`)),
+]);
+const trialColumns = [
+  { label: "Verdict", className: "tight", value: (t) => t.verdict, show: (t) => [badge(t.verdict, t.verdict === "hurt" ? "bad" : "good"), small(plural(t.runs, "run"))] },
+  { label: "Change", className: "wide", value: (t) => `${t.changes} ${t.text}`, show: (t) => [runLink(t.app_key, "", t.changes), t.verdict === "hurt" && small(t.text)] },
+  moment("Since (UTC)", "first_run_at"), trialColumn("Wall time", "millis", "_ms"), trialColumn("Core time", "coreMillis", "_core_ms"),
+];
+
 const errorColumn = {
   label: "Error", className: "wide",
   value: (f) => `${f.signature} ${f.job_key}${f.new ? " new" : ""}`,

@@ -24,6 +24,8 @@ type pageData struct {
 	Regressions []regressionData `json:"regressions"`
 	Creep       []creepData      `json:"creep"`
 	Jobs        []jobData        `json:"jobs"`
+	Advice      []adviceData     `json:"advice"`
+	Trials      []trialData      `json:"trials"`
 
 	Site *page.Site `json:"site"`
 	// JobPage says that the page is only that of the job in the report's filter.
@@ -73,6 +75,10 @@ func newPageData(r *fleet.Report, site *page.Site) *pageData {
 	d.Phases = append(d.Phases, phaseData{fleet.DriverPhase, phaseName(fleet.DriverPhase), page.Color(8)})
 
 	changed := map[string]bool{}
+	d.Advice, d.Trials = make([]adviceData, len(r.Advice)), trialsOf(r)
+	for i := range r.Advice {
+		d.Advice[i], changed[r.Advice[i].JobKey] = newAdviceData(&r.Advice[i]), true
+	}
 	for _, regression := range first(r.Regressions, mostChanges) {
 		changed[regression.JobKey] = true
 		data := regressionData{regression, regression.Runs[0].AppKey, where(&regression), slowRuns(&regression), trend(regression.Trend)}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/cmd/stagescan/internal/advise"
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/fleet"
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/regress"
 )
@@ -26,6 +27,7 @@ func syntheticReport(text string) *fleet.Report {
 	standing := fleet.Standing{Team: text, New: true, Alerts: true}
 	phases := map[string]int64{string(app.PhaseTagging): 1000}
 	commits := fleet.Commits{Instants: 1, Writes: 1, Bytes: app.Some[int64](4096), Hits: app.Some[int64](3), Misses: app.Some[int64](1)}
+	changes := []advise.Change{{Resource: advise.Cores, Setting: "spark.cores.max", From: "16", To: "8", Evidence: text}}
 	return &fleet.Report{
 		Since: noon.AddDate(0, 0, -30), Until: noon, AsOf: noon, Filter: fleet.Filter{Job: text, Team: text}, Dataset: "out", Currency: text, Notes: []string{"Note " + text}, JudgedJobs: 1,
 		Incidents: []fleet.Incident{{Kind: fleet.Failed, JobKey: text, Standing: standing, At: noon, Reason: text, Signature: text, Command: "stagescan analyze"}},
@@ -45,6 +47,15 @@ func syntheticReport(text string) *fleet.Report {
 		Stopped:  []fleet.Stopped{{JobKey: text, LastEventAt: noon}},
 		Failures: []fleet.Failure{{Signature: text, Message: text, JobKey: text, AppID: text, New: true, FirstAt: noon, LastAt: noon, AppsByJob: map[string]int{text: 1}}},
 		Waste:    []fleet.Waste{{JobKey: text, Title: text, Evidence: text, Advice: text, Setting: text}},
+		Advice: []fleet.Advice{{
+			JobKey: text, Arguments: text, Apps: 2, Command: "stagescan advise", SavingCoreMillis: app.Some[int64](3_600_000),
+			Finding: app.Some(fleet.Leading{Title: text, Evidence: text, Advice: text}),
+			Advice: advise.Advice{
+				Conf: []string{"--conf spark.cores.max=8"}, Changes: changes, Kept: []advise.Kept{{Resource: advise.Heap, Reason: text}},
+				Trials: []advise.Trial{{Changes: changes, Verdict: advise.Hurt, Text: text, AppID: text, FirstRunAt: noon}},
+			},
+		}},
+		Hosts: []fleet.Host{{Host: text, Slow: true, Failing: true, TaskMillis: 3, PeerMillis: 1, AppID: text, LastAt: noon}},
 		HudiWriters: []fleet.HudiWriter{{
 			Name: text, Path: text, Millis: 1000, PhaseMillis: phases, TopPhase: string(app.PhaseTagging),
 			StepMillis: 1000, Steps: []fleet.PhaseStep{{At: noon, PhaseMillis: phases}},

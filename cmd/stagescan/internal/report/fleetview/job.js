@@ -38,6 +38,14 @@ const regressionCard = (r) => {
     }, ...changeColumns]));
 };
 
+/** @param {{arguments?: string, reasons?: string[], kept?: string[], flags_note?: string, work: ?object, command: string}} a @returns {Node} */
+const adviceCard = (a) => card(a.arguments ? `Advice for ${a.arguments}` : "Advice",
+  a.reasons ? el("div", null, settingsCell(a)) : el("p", null, "No setting to change."),
+  el("ul", { class: "evidence" }, [a.reasons ?? [], a.flags_note ?? []].flat().map((text) => el("li", null, text))),
+  a.work && el("p", null, workCell(a)),
+  titled("Left as it is", a.kept && el("ul", { class: "evidence" }, a.kept.map((text) => el("li", null, text)))),
+  el("p", { class: "muted" }, "For other numbers of cores: ", command(a.command)));
+
 const jobPage = (job) => {
   const mine = (items) => items.filter((item) => item.job_key === job.job_key);
   const runs = job.runs.map(([id, seconds, wall, allocated, busy, input, state, key]) =>
@@ -84,6 +92,8 @@ const jobPage = (job) => {
         chart("Core time", "coreMillis", "core_time", ["Allocated", "allocated"], ["Busy", "busy"]),
         chart("Input", "bytes", null, ["Input", "input"]))),
     mine(data.regressions).map(regressionCard),
+    mine(data.advice).map(adviceCard),
+    card("Advice that was tried", table("advice that was tried", mine(data.trials), trialColumns)),
     card("Findings",
       data.waste.length >= data.list_limit && el("p", { class: "muted" },
         `Only those among the fleet's ${data.list_limit} largest. A report with --job has all.`),

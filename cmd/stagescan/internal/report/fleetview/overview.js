@@ -51,6 +51,30 @@ const stopped = () => table("stopped jobs", data.stopped, [
   numeric("Silent for", "millis", "silent_ms"), numeric("Usually every", "millis", "usual_gap_ms"), numeric("Runs before", "count", "runs"),
 ], 5);
 
+/** @returns {Array} */
+const advice = () => [
+  table("advice", data.advice.filter((a) => a.actionable), [
+    { ...jobColumn, show: (a) => [jobLink(a.job_key), small(a.arguments)] },
+    { label: "Set", className: "prose", value: (a) => a.lines ?? null, show: (a) => [settingsCell(a), folded("Why", a.reasons && [...a.reasons, a.flags_note ?? []].flat())] },
+    { label: "Look into", className: "prose", value: (a) => a.work && `${a.work.title} ${a.work.text}`, show: workCell },
+    numeric("Could save", "coreMillis", "saving_core_ms", (a) => [
+      format("coreMillis", a.saving_core_ms), a.saving_memory_gib_hours >= 1 && small(`${format("count", Math.round(a.saving_memory_gib_hours))} GiB-h`),
+      small(`in ${plural(a.apps, "run")}`), small(money(a.saving_cost)),
+    ]),
+  ]),
+  titled("Advice that was tried", table("advice that was tried", data.trials, [jobColumn, ...trialColumns], 5)),
+];
+
+/** @returns {Node|false} */
+const hosts = () => table("hosts", data.hosts, [
+  { label: "Host", className: "name", value: (h) => h.host, show: (h) => [h.host, small(h.slow && badge("slow", "warn"), " ", h.failing && badge("failing", "bad"))] },
+  numeric("Runs", "count", "apps"),
+  numeric("Slow in", "count", "slow_apps", (h) => [plural(h.slow_apps, "run"), small(`of ${plural(h.slow_jobs, "job")}`)]),
+  numeric("Task time then, against its peers", "ratio", (h) => ratio(h.task_ms, h.peer_ms)),
+  numeric("Failed alone in", "count", "failing_apps", (h) => [plural(h.failing_apps, "run"), small(`of ${plural(h.failing_jobs, "job")}`)]),
+  { ...moment("Last (UTC)", "last_at"), show: (h) => [format("time", Date.parse(h.last_at)), small(runLink(h.app_key, "", h.app_id))] },
+], 5);
+
 const waste = () => table("findings", data.waste, [jobColumn, ...wasteColumns]);
 
 const usage = () => {
@@ -181,7 +205,7 @@ const coverage = () => [
 ];
 
 for (const [id, content] of Object.entries({
-  incidents, unjudged, regressions, failures, creep, stopped, waste, usage, gluten, coverage,
+  incidents, unjudged, regressions, failures, creep, stopped, advice, waste, hosts, usage, gluten, coverage,
   "hudi-phases": hudiPhases, "hudi-commits": hudiCommits, jobs: allJobs,
 })) {
   document.querySelector(`#${id} .content`)?.append(el("div", null, content()));

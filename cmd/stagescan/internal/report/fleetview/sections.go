@@ -34,9 +34,14 @@ func sections(r *fleet.Report, shown *pageData) []section {
 			either(r.Creep, "These jobs rose steadily, though no one run stands out.", "No job rose steadily.")+part(len(shown.Creep), len(r.Creep)), "creep")
 		add("stopped", "Stopped", "Jobs that stopped running",
 			either(r.Stopped, "These jobs have been silent for far longer than they usually are.", "No recurring job is overdue.")+part(len(shown.Stopped), len(r.Stopped)), "stopped")
-		add("waste", "Waste", "What to fix first",
-			either(r.Waste, "Findings by the core time that a fix would have saved in this window. These are estimates, and those of one job overlap.",
+		add("advice", "Advice", "What to fix first", either(actionable(r),
+			"Jobs by what they could have saved in this window, in money if there are prices. A job's settings and findings overlap, and count once.",
+			"No recurring job has anything large to save."), "advice")
+		add("waste", "Findings", "Findings",
+			either(r.Waste, "By the core time that a fix would have saved in this window. These are estimates, and those of one job overlap.",
 				"No finding is large enough to report."), "waste")
+		add("hosts", "Hosts", "Hosts that are slow or failing",
+			either(r.Hosts, "Each was set beside other hosts in the same stages, and stood out in several jobs.", "No host stands out from its peers in several jobs."), "hosts")
 		add("usage", "Cost", "Usage and cost", usageLead(r), "totals", "days", "months", "teams", "users", "queues")
 	}
 	if len(r.HudiWriters) > 0 {

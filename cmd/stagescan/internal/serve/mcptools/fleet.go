@@ -201,7 +201,28 @@ type history struct {
 	MedianWallMillis *int64       `json:"median_wall_ms,omitempty"`
 	NotJudged        string       `json:"not_judged,omitempty" jsonschema:"Why a regression would not be noticed."`
 	Regressions      []regression `json:"regressions,omitempty"`
+	Advice           []advice     `json:"advice,omitempty" jsonschema:"One for each set of arguments."`
 	History          []listedRun  `json:"runs"`
+}
+
+type advice struct {
+	Arguments string   `json:"arguments,omitempty"`
+	Conf      []string `json:"conf,omitempty" jsonschema:"Arguments for spark-submit."`
+	Notes     []string `json:"notes,omitempty" jsonschema:"Evidence, predictions, and why the rest stays."`
+}
+
+func newAdvice(a *fleet.Advice) advice {
+	notes := append(a.Reasons(), a.FlagsNote())
+	if a.Predicted.Valid {
+		notes = append(notes, a.Outlook(a.Predicted.V))
+	}
+	if a.Fix.Valid {
+		notes = append(notes, a.Fix.V.Text, a.Outlook(a.Fix.V.Effect))
+	}
+	for _, k := range a.Kept {
+		notes = append(notes, k.String())
+	}
+	return advice{text(a.Arguments), a.Conf, texts(slices.DeleteFunc(notes, func(note string) bool { return note == "" }))}
 }
 
 func jobHistory(ctx context.Context, state *live.State, in jobQuestion) (out history, next int, err error) {
@@ -217,7 +238,7 @@ func jobHistory(ctx context.Context, state *live.State, in jobQuestion) (out his
 	if err != nil {
 		return out, 0, err
 	}
-	out = history{JobKey: text(report.Job), Regressions: firstOf(report.Regressions, listed, newRegression)}
+	out = history{JobKey: text(report.Job), Regressions: firstOf(report.Regressions, listed, newRegression), Advice: firstOf(report.Advice, 3, newAdvice)}
 	var runs []*fleet.Run
 	if i := slices.IndexFunc(report.Jobs, func(j fleet.Job) bool { return j.Key == report.Job }); i >= 0 {
 		job := &report.Jobs[i]

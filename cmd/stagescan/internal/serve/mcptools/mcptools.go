@@ -45,7 +45,7 @@ func NewServer(dataset *live.Dataset, version string, logger *slog.Logger) *mcp.
 	add(t, "what_regressed", "Lists the jobs that got slower or dearer than their own history, with the stage or Hudi phase and the cause. Current ones come first.", whatRegressed)
 	add(t, "what_failed", "Lists the jobs that failed, were killed, hang or are overdue, since the day before the newest data or since they last ran well.", whatFailed)
 	add(t, "find_runs", "Searches all runs by words, user, team, table, outcome and time. The newest come first.", findRuns)
-	add(t, "job_history", "Gives a job's totals and regressions, and its runs, the newest first.", jobHistory)
+	add(t, "job_history", "Gives a job's totals, regressions and advised settings, and its runs, the newest first.", jobHistory)
 	add(t, "explain_run", "Explains one run: its outcome, errors with stage and host, longest stages and queries, and what is worth fixing.", explainRun)
 	add(t, "explain_stage", "Explains one stage of a run: the spread of its tasks, the slowest and the failed ones with their hosts, and its busiest executors.", explainStage)
 	add(t, "compare_runs", "Sets a run beside another, by default a usual run of its job: totals, and the stages, settings and plans that changed.", compareRuns)
