@@ -84,3 +84,11 @@ func Percent(fraction float64) string { return Number(fraction*100) + "%" }
 
 // Times writes a ratio: "1.6×".
 func Times(ratio float64) string { return Number(ratio) + "×" }
+
+// Money gives an amount with its cents, unless it is large.
+func Money(amount float64) string {
+	if amount >= 100 {
+		return Number(amount)
+	}
+	return fmt.Sprintf("%.2f", amount)
+}

@@ -43,6 +43,16 @@ func Binary(tb testing.TB, name string) string {
 	return ""
 }
 
+// Sources lists the source jars of Spark and Hudi whose names match a glob. There is at least one.
+func Sources(tb testing.TB, glob string) []string {
+	tb.Helper()
+	jars, err := filepath.Glob(installed("sources", glob+"-sources.jar"))
+	if err != nil || len(jars) == 0 {
+		tb.Fatalf("no sources of %s are installed; run .ci/install-services", glob)
+	}
+	return jars
+}
+
 // Eventually calls check until it returns nil, and fails the test if that takes many minutes.
 func Eventually(tb testing.TB, what string, check func() error) {
 	tb.Helper()

@@ -52,8 +52,8 @@ const (
 	ForceSkewJoin     = "spark.sql.adaptive.forceOptimizeSkewedJoin"
 )
 
-// table has every setting that advice names. TestIntegrationTheTableFollowsTheSources
-// holds it to the sources, and TestAdviceNamesOnlySettingsOfTheTable holds advice to it.
+// table has every setting that advice names. sources_test.go holds it to the
+// sources of Spark and Hudi, and TestAdviceNamesOnlySettingsOfTheTable holds advice to it.
 var table = map[string]entry{
 	Master:            {},
 	CoresMax:          {since: "0.6"},

@@ -24,6 +24,38 @@ var boundaries = map[*kind][]boundary{
 		{3, 4, func(r *run, n int64) { r.stage(40, 10*second); r.stretch(minute).Slowest.ReadBytes = n << 20 }},
 		{11, 9, func(r *run, n int64) { r.stage(40, 100); r.stretch(n * second) }}, // a JVM warming up
 	},
+	&scanSkew: {{0, 1, func(r *run, n int64) {
+		r.scan("/in", gib).Metrics.ShuffleReadRecords = n
+		r.stretch(10 * minute).Slowest.ReadBytes = gib
+	}}},
+	&fewTasks: {
+		{10, 9, func(r *run, n int64) { r.stage(1, n*second) }},
+		{10, 11, func(r *run, n int64) { r.stage(n, minute).RDDs = []app.RDD{{Scope: "coalesce"}} }},
+		{1, 2, func(r *run, n int64) { r.stage(n, minute) }}, // with no cause that shows
+	},
+	&explodingJoin: {
+		{10_000_001, 10_000_000, func(r *run, n int64) { r.join(n, 1_000_000, 50) }},
+		{1_000_000, 999_999, func(r *run, n int64) { r.join(n, 1000, 1000) }},
+	},
+	&repeatedWork: {{0, 1, func(r *run, n int64) {
+		r.scan("/in", 1).Metrics.ShuffleWriteRecords = 5000
+		r.scan("/in", 1).Metrics.ShuffleWriteRecords = 5000 + n
+	}}},
+	&repeatedRead: {
+		{gib, gib - 1, func(r *run, n int64) { r.scan("/in", n); r.scan("/in", n) }},
+		{0, 1, func(r *run, n int64) { r.scan("/in", gib); r.scan([]string{"/in", "/copy"}[n], gib) }},
+	},
+	&queryOnDriver: {{21, 20, func(r *run, n int64) {
+		r.stage(40, minute)
+		r.gap(n * second)
+		r.operator("Execute InsertIntoHadoopFsRelationCommand", nil)
+	}}},
+	&slowHost: {
+		{3, 2, func(r *run, n int64) {
+			r.stage(40, minute)
+			r.addHost("slow", app.Standing{Stages: 4, SlowStages: n, TaskMillis: 20 * minute, PeerMillis: 10 * minute})
+		}},
+	},
 	&spill: {
 		{11, 10, func(r *run, n int64) {
 			m := &r.stage(40, minute).Metrics
@@ -69,7 +101,7 @@ var boundaries = map[*kind][]boundary{
 	},
 	&idleCores: {
 		{19, 20, func(r *run, n int64) { r.stage(n, 10*minute) }},
-		{50, 45, func(r *run, n int64) { r.stage(1, n*second) }},
+		{50, 45, func(r *run, n int64) { r.stage(2, n*second) }},
 	},
 	&driverGaps: {
 		{11, 10, func(r *run, n int64) { r.stage(40, 10*minute); r.gap(n * minute) }},
@@ -188,7 +220,7 @@ func TestMissingTasksWithholdFindings(t *testing.T) {
 	}
 	whole, _ := build(0)
 	found, withheld := build(5)
-	if len(whole) != 3 || len(found) != 0 {
+	if len(whole) != 2 || len(found) != 0 {
 		t.Fatalf("%d findings from the whole log, and from the other %+v", len(whole), found)
 	}
 	for _, f := range whole {
@@ -215,7 +247,7 @@ func BenchmarkFind(b *testing.B) {
 	r.find()
 	b.ReportAllocs()
 	for b.Loop() {
-		Find(&r.Analysis, Defaults())
+		Find(&r.Analysis, Defaults(), nil)
 	}
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(r.App.Stages)), "ns/stage")
 }

@@ -2,8 +2,11 @@ package findings
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/analyzer/internal/conf"
 )
 
 const (
@@ -18,15 +21,49 @@ const (
 // run builds a synthetic application: stages one after another, on one executor.
 type run struct {
 	app.Analysis
-	now app.Time
+	now    app.Time
+	result Result
 }
 
 func newRun() *run {
 	r := &run{now: testStart}
-	r.App = &app.Application{StartedAt: testStart, Completed: true}
+	r.App = &app.Application{SparkVersion: "3.5.1", StartedAt: testStart, Completed: true}
 	r.App.Executors = []app.Executor{{ID: "1", Cores: app.Some[int64](testCores), AddedAt: testStart, MemoryBytes: app.Some[int64](16 * gib), Tasks: 1}}
 	r.Identity.JobKeySource = app.JobFromName
 	return r
+}
+
+// set takes settings as key=value.
+func (r *run) set(settings ...string) {
+	all := &r.App.Environment.Spark
+	for _, setting := range settings {
+		key, value, _ := strings.Cut(setting, "=")
+		*all = append(*all, app.Property{Key: key, Value: value})
+	}
+	slices.SortFunc(*all, func(a, b app.Property) int { return strings.Compare(a.Key, b.Key) })
+}
+
+// addHost adds an executor that has run a task, and holds no core.
+func (r *run) addHost(name string, standing app.Standing) {
+	r.App.Executors[0].Host = "first"
+	r.App.Executors = append(r.App.Executors, app.Executor{ID: name, Host: name, Tasks: 1, Standing: standing})
+}
+
+// scan adds a stage that reads the files under a path.
+func (r *run) scan(path string, bytes int64) *app.Stage {
+	s := r.stage(testCores, minute)
+	s.RDDs, s.Metrics.InputBytes, s.Metrics.InputRecords = []app.RDD{{Name: path, CallSite: "textFile at Job.scala:7"}}, bytes, 1_000_000
+	return s
+}
+
+// join adds a query whose join makes some rows of two inputs.
+func (r *run) join(rows, left, right int64) {
+	r.stage(testCores, minute)
+	r.operator("SortMergeJoin", map[string]int64{outputRows: rows}).Children = []int{1, 2}
+	plan := &r.App.Queries[0].Plan
+	for i, n := range []int64{left, right} {
+		*plan = append(*plan, app.PlanNode{Name: "Scan", Metrics: []app.Metric{{ID: int64(10 + i), Name: outputRows, Value: app.Some(n)}}})
+	}
 }
 
 // stage adds a stage of equal tasks. The result is good until the next is added.
@@ -68,6 +105,7 @@ func (r *run) operator(name string, metrics map[string]int64) *app.PlanNode {
 		node.Metrics = append(node.Metrics, app.Metric{ID: int64(len(node.Metrics)), Name: name, Value: app.Some(value)})
 	}
 	r.App.Queries = append(r.App.Queries, app.Query{StartedAt: testStart, EndedAt: r.now, Plan: app.Plan{node}})
+	r.Identity.Queries = append(r.Identity.Queries, app.QueryIdentity{Key: name})
 	return &r.App.Queries[0].Plan[0]
 }
 
@@ -117,5 +155,7 @@ func (r *run) find() ([]app.Finding, []app.Withheld) {
 	usage.BusyCoreMillis = usage.Metrics.TaskTimeMillis
 	usage.AllocatedCoreMillis = app.Some(testCores * int64(r.now-testStart))
 	usage.IdleCoreMillis = app.Some(usage.AllocatedCoreMillis.V - usage.BusyCoreMillis)
-	return Find(&r.Analysis, Defaults())
+	r.Platform = conf.PlatformOf(&r.Analysis)
+	r.result = Find(&r.Analysis, Defaults(), nil)
+	return r.result.Findings, r.result.Withheld
 }

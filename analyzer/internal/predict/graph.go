@@ -31,10 +31,11 @@ type builder struct {
 	jobStart map[int]int32
 	queries  map[int64][]int32 // what each query's next job follows
 
-	running      int     // jobs
-	quiet        int32   // the last moment at which none ran
-	ended        []int32 // the jobs that have ended since
-	stagesEndsAt app.Time
+	running       int     // jobs
+	quiet         int32   // the last moment at which none ran
+	ended         []int32 // the jobs that have ended since
+	stagesEndsAt  app.Time
+	driverReadyAt app.Time
 }
 
 type moment struct {
@@ -133,9 +134,11 @@ func (b *builder) startStage(i int) {
 		after = b.appendEnded(after, parent, s.SubmittedAt)
 	}
 	// With no other stage to hold the cores, the wait for the first task is the driver's.
-	start := s.SubmittedAt
+	// A stage that is submitted during that wait must not overtake it.
+	start := max(s.SubmittedAt, b.driverReadyAt)
 	if b.stagesEndsAt <= s.SubmittedAt {
 		start = max(start, s.FirstLaunchAt)
+		b.driverReadyAt = start
 	}
 	end := cmp.Or(s.CompletedAt, b.app.Lifetime().End)
 	b.ofStage[i], b.stagesEndsAt = b.add(i, start, end, after), max(b.stagesEndsAt, end)

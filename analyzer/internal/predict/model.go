@@ -17,12 +17,12 @@ type Model struct {
 	app   *app.Application
 	nodes []node
 	// slotsPerCore is under 1 if a task holds several cores.
-	slotsPerCore float64
-	dynamic      bool
+	slotsPerCore   float64
+	dynamic, local bool
 	// own is the simulation of the run as it was.
 	own int64
-	// mostTasks remembers the function of that name, by the index of a stage.
-	mostTasks map[int]int64
+	// dividers are by the index of a stage, and found on first use.
+	dividers map[int]divider
 }
 
 // New builds the model of a run, or says why its log cannot support one.
@@ -31,7 +31,7 @@ func New(a *app.Application, p app.Platform) (*Model, error) {
 		return nil, errors.New(reason)
 	}
 	e := Worker(a)
-	m := &Model{app: a, nodes: graphOf(a), dynamic: p.Dynamic, mostTasks: map[int]int64{}}
+	m := &Model{app: a, nodes: graphOf(a), dynamic: p.Dynamic, local: p.Manager == app.ManagerLocal, dividers: map[int]divider{}}
 	m.slotsPerCore = float64(e.Slots.V) / float64(e.Cores.V)
 	m.own = m.simulate(m.Cores(), nil)
 	return m, nil

@@ -3,6 +3,7 @@ package predict
 import (
 	"container/heap"
 
+	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/analyzer/internal/replay"
 )
 
@@ -41,7 +42,8 @@ type activeStage struct {
 	tasks
 	node     int32
 	priority int64
-	running  int64 // slots
+	running  int64   // slots
+	pace     float64 // how many times as long its tasks take
 }
 
 // simulate returns the application's duration in milliseconds.
@@ -95,13 +97,24 @@ func (s *simulation) start(n int32) {
 		return
 	}
 	stage := &s.app.Stages[i]
-	count, redivided := s.redivided[i]
-	if !redivided {
+	count := float64(s.redivided[i])
+	if count == 0 {
 		count = s.tasksOn(s.cores, i)
 	}
 	active := &activeStage{tasks: tasksOf(stage, count), node: n, priority: int64(stage.JobID.V)<<32 + int64(stage.ID)}
+	active.pace = s.paceOf(stage, active.count)
 	s.active[n] = active
 	s.ready.push(active)
+}
+
+// paceOf allows for garbage collection, which stops all the tasks of a process and is charged to each.
+// An executor keeps its slots in any cluster, but in local mode the one process has them all.
+func (s *simulation) paceOf(stage *app.Stage, tasks int64) float64 {
+	if !s.local {
+		return 1
+	}
+	crowding := app.Ratio(min(tasks, s.slots), min(stage.Tasks.Seen(), s.Slots(s.Cores()))).V
+	return 1 + (crowding-1)*min(app.Ratio(stage.Metrics.GCMillis, stage.Metrics.TaskTimeMillis).V, 1)
 }
 
 func (s *simulation) launch() {
@@ -110,7 +123,7 @@ func (s *simulation) launch() {
 		// Far from a stage's end the order of its tasks does not matter, so a slot takes many at once.
 		const wavesAlone = 4
 		micros := stage.take(max(stage.left()/(wavesAlone*s.slots), 1))
-		s.events.push(event{s.now + micros, tasksEnd, stage.node})
+		s.events.push(event{s.now + int64(stage.pace*float64(micros)), tasksEnd, stage.node})
 		s.free, stage.running = s.free-1, stage.running+1
 		if stage.left() == 0 {
 			s.ready.pop()

@@ -1,9 +1,9 @@
 package predict
 
 import (
+	"math"
+
 	"github.com/stagescan/stagescan/analyzer/app"
-	"github.com/stagescan/stagescan/analyzer/internal/conf"
-	"github.com/stagescan/stagescan/analyzer/internal/division"
 )
 
 // tasks hands out the times of a stage's tasks. A model knows the slowest few and their
@@ -12,6 +12,10 @@ type tasks struct {
 	stage        *app.Stage
 	count, taken int64
 	placed       []app.Task
+	// slowest are those of placed that the sketch holds too, at its top.
+	slowest []app.Task
+	// passedOver leaves out the bottom of the sketch, which may be what was left over when Spark divided the stage.
+	passedOver int64
 
 	rest, restTaken int64
 	stride          int64   // through the ranks of the rest
@@ -19,19 +23,26 @@ type tasks struct {
 	scale           float64 // from the sketch's milliseconds to microseconds that add up to the stage's time
 }
 
-// tasksOf divides a stage's work into count tasks. Each also has the overhead of a real one.
-func tasksOf(s *app.Stage, count int64) tasks {
-	t := tasks{stage: s, count: count}
+// tasksOf divides a stage's work into some tasks, of which a fraction is a last, smaller one. Each also has the overhead of a real one.
+func tasksOf(s *app.Stage, count float64) tasks {
+	t := tasks{stage: s, count: int64(math.Ceil(count))}
 	seen := s.Tasks.Seen()
 	overhead := max(s.Metrics.TaskTimeMillis-s.Metrics.ExecutorRunMillis, 0) / seen
-	restMillis := s.Metrics.TaskTimeMillis + (count-seen)*overhead
-	if count == seen && seen == s.NumTasks { // else an index says nothing of a task's place
+	restMillis := s.Metrics.TaskTimeMillis + (t.count-seen)*overhead
+	switch whole, part := math.Modf(count); {
+	case part > 0:
+		t.placed = []app.Task{{Index: int64(whole), TimeMillis: int64(part / count * float64(restMillis))}}
+	case t.count == seen && seen == s.NumTasks: // else an index says nothing of a task's place
 		t.placed = s.SlowestTasks()
+		t.slowest = t.placed
+	}
+	if count != float64(seen) && s.TaskTimeMillis.N > 1 {
+		t.passedOver = 1
 	}
 	for i := range t.placed {
 		restMillis -= t.placed[i].TimeMillis
 	}
-	if t.rest = count - int64(len(t.placed)); t.rest <= 0 {
+	if t.rest = t.count - int64(len(t.placed)); t.rest <= 0 {
 		return t
 	}
 	t.meanMicros = float64(max(restMillis, 0)) * microsPerMilli / float64(t.rest)
@@ -65,16 +76,16 @@ func (t *tasks) sketched(rank int64) int64 {
 	if len(sketch) == 0 {
 		return 1
 	}
-	unplaced := n - int64(len(t.placed))
-	rank = (2*rank + 1) * unplaced / (2 * t.rest)
+	unplaced := n - int64(len(t.slowest))
+	rank = t.passedOver + (2*rank+1)*(unplaced-t.passedOver)/(2*t.rest)
 	if int64(len(sketch)) == n {
 		return max(sketch[rank], 1)
 	}
 	steps := int64(len(sketch) - 1)
 	step := rank * steps / n
 	lowRank, low, highRank, high := step*n/steps, sketch[step], (step+1)*n/steps, sketch[step+1]
-	if highRank > unplaced && len(t.placed) > 0 {
-		highRank, high = unplaced, t.placed[len(t.placed)-1].TimeMillis
+	if highRank > unplaced && len(t.slowest) > 0 {
+		highRank, high = unplaced, t.slowest[len(t.slowest)-1].TimeMillis
 	}
 	return max(low+(high-low)*(rank-lowRank)/max(highRank-lowRank, 1), 1)
 }
@@ -98,49 +109,4 @@ func (t *tasks) take(n int64) (micros int64) {
 		return micros + int64(t.scale*float64(t.sketched(t.restTaken*t.stride%t.rest)))
 	}
 	return micros + int64(t.meanMicros*float64(others))
-}
-
-// Even reports whether a stage's tasks read so evenly that more of them would share the work.
-func Even(s *app.Stage) bool {
-	const mostSkew = 2
-	return s.ReadRecords.P25 > 0 && s.ReadRecords.Max <= mostSkew*s.ReadRecords.P50
-}
-
-// tasksOn says how many tasks a stage would have on some cores. By default Spark cuts a small
-// scan, and merges a small shuffle, into about one task for each core. Any other stage keeps its tasks.
-func (m *Model) tasksOn(cores int64, index int) int64 {
-	s := &m.app.Stages[index]
-	seen := s.Tasks.Seen()
-	aboutOneEach := 4*seen >= 3*m.Cores() && 2*seen <= 3*m.Cores()
-	if cores == m.Cores() || seen != s.NumTasks || !aboutOneEach {
-		return seen
-	}
-	most, known := m.mostTasks[index]
-	if !known {
-		most = mostTasks(m.app, s)
-		m.mostTasks[index] = most
-	}
-	if most == 0 {
-		return seen
-	}
-	return max(min((seen*cores+m.Cores()/2)/m.Cores(), max(most, seen)), 1)
-}
-
-// mostTasks returns into how many tasks Spark would at most divide a stage by its cores, or 0 if it does not.
-func mostTasks(a *app.Application, s *app.Stage) int64 {
-	scope := conf.Of(a, nil).In(s)
-	if scope.Int(conf.Parallelism) > 0 {
-		return 0
-	}
-	switch d := division.Of(a, s); {
-	case d.Cause == division.Splits && scope.Int(conf.MinScanTasks)+scope.Int(conf.LeafParallelism) == 0:
-		// A columnar file is divided only between its row groups, of which the log says nothing.
-		if files, _ := d.Files(); d.Columnar() {
-			return files
-		}
-		return d.Weight(scope) / max(scope.Bytes(conf.OpenCost), 1)
-	case d.Cause == division.Adaptive && scope.On(conf.ParallelismFirst):
-		return min(s.Metrics.ShuffleReadBytes()/max(scope.Bytes(conf.MinPartitionBytes), 1), scope.Int(scope.PartitionsKey()))
-	}
-	return 0
 }

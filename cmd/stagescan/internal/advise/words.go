@@ -61,7 +61,7 @@ func (a *Advice) Outlook(e Effect) string {
 		return humanize.CoreMillis(int64(ms)) + " of " + humanize.CoreMillis(a.CoreMillis.V)
 	})
 	add(e.SavedMemoryGiBHours.V, memoryText)
-	add(e.SavedCost.V, func(x float64) string { return humanize.Number(x) + " at your prices" })
+	add(e.SavedCost.V, func(x float64) string { return humanize.Money(x) + " at your prices" })
 
 	text := fmt.Sprintf("A run would take %s instead of %s.", humanize.Millis(e.DurationMillis), humanize.Millis(a.DurationMillis.V))
 	if e.DurationMillis == a.DurationMillis.V {

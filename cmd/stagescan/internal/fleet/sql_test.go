@@ -55,6 +55,7 @@ func TestSQLGivesTheReportsFigures(t *testing.T) {
 		{"real", realLogs, fleet.Options{Config: shortRuns}},
 		{"generated", generated, fleet.Options{Config: priced}},
 		{"synthetic", eventful, fleet.Options{}},
+		{"advice and hosts", write(t, append(advisedFleet(), hostFleet(0, badHosts)...)), fleet.Options{}},
 		{"window", eventful, fleet.Options{Since: date(11), Until: date(29)}},
 		{"job", eventful, fleet.Options{Filter: fleet.Filter{Job: "ST"}}},
 		{"odd job", eventful, fleet.Options{Filter: fleet.Filter{Job: "x'); DROP VIEW apps; --"}}},

@@ -145,7 +145,7 @@ func (p Pages) workTable(s *app.Stage, executors []app.ExecutorWork) *page.Table
 		page.Number("Task time", page.Millis, func(w work) int64 { return w.TaskTimeMillis }),
 		page.Number("Mean", page.Millis, func(w work) app.Opt[float64] { return app.Ratio(w.TaskTimeMillis, w.Ended()) }),
 		page.Number("GC", page.Millis, func(w work) int64 { return w.GCMillis }),
-		page.Number("Read", page.Bytes, func(w work) int64 { return w.InputBytes + w.ShuffleReadBytes }),
+		page.Number("Read", page.Bytes, func(w work) int64 { return w.ReadBytes() }),
 		page.Number("Shuffle write", page.Bytes, func(w work) int64 { return w.ShuffleWriteBytes }),
 		page.Number("Disk spill", page.Bytes, func(w work) int64 { return w.DiskSpilledBytes }),
 	)

@@ -52,7 +52,7 @@ func (p Pages) stageTable(indexes []int) *page.Table {
 		sum("Tasks", page.Count, func(s *app.Stage) int64 { return s.Tasks.Seen() }),
 		sum("Task time", page.Millis, func(s *app.Stage) int64 { return s.Metrics.TaskTimeMillis }),
 		page.Number("Skew", page.Ratio, func(i int) app.Opt[float64] { return stage(i).TaskTimeMillis.Skew() }),
-		sum("Read", page.Bytes, func(s *app.Stage) int64 { return s.Metrics.InputBytes + s.Metrics.ShuffleReadBytes() }),
+		sum("Read", page.Bytes, func(s *app.Stage) int64 { return s.Metrics.ReadBytes() }),
 		sum("Shuffle write", page.Bytes, func(s *app.Stage) int64 { return s.Metrics.ShuffleWriteBytes }),
 		sum("Disk spill", page.Bytes, func(s *app.Stage) int64 { return s.Metrics.DiskSpilledBytes }),
 	)
@@ -135,7 +135,7 @@ func (p Pages) executorTable() *page.Table {
 		sum("Failed", page.Count, func(e executor) int64 { return e.FailedTasks }),
 		sum("Task time", page.Millis, func(e executor) int64 { return e.TaskTimeMillis }),
 		sum("GC", page.Millis, func(e executor) int64 { return e.Work.GCMillis }).If(itemized),
-		sum("Read", page.Bytes, func(e executor) int64 { return e.Work.InputBytes + e.Work.ShuffleReadBytes }).If(itemized),
+		sum("Read", page.Bytes, func(e executor) int64 { return e.Work.ReadBytes() }).If(itemized),
 		sum("Disk spill", page.Bytes, func(e executor) int64 { return e.Work.DiskSpilledBytes }).If(itemized),
 		page.Number("Heap", page.Bytes, func(e executor) app.Opt[int64] { return e.MemoryBytes }),
 		page.Number("Peak heap", page.Bytes, func(e executor) app.Opt[int64] { return e.PeakHeapBytes }),

@@ -80,7 +80,7 @@ func workByKey(analysis *app.Analysis) map[string]*StageWork {
 		w.TaskTimeMillis += m.TaskTimeMillis
 		w.Tasks += s.Tasks.Seen()
 		w.FailedTasks += s.Tasks.Failed - s.Tasks.Resubmitted
-		w.ReadBytes += m.InputBytes + m.ShuffleReadBytes()
+		w.ReadBytes += m.ReadBytes()
 		w.ReadRecords += m.InputRecords + m.ShuffleReadRecords
 		w.ShuffleWriteBytes += m.ShuffleWriteBytes
 		w.DiskSpilledBytes += m.DiskSpilledBytes

@@ -164,11 +164,7 @@ func tiles(r *fleet.Report) []tile {
 }
 
 func money(r *fleet.Report, amount float64) string {
-	text := fmt.Sprintf("%.2f", amount)
-	if amount >= 100 {
-		text = humanize.Number(amount)
-	}
-	return strings.TrimSpace(text + " " + r.Currency)
+	return strings.TrimSpace(humanize.Money(amount) + " " + r.Currency)
 }
 
 // seriesName tells apart the runs of one job that have different arguments.

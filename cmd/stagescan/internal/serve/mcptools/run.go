@@ -80,7 +80,7 @@ func newStage(run *live.Run, i int) stage {
 	out := stage{
 		Stage: s.Ref().String(), Label: text(run.Identity.Stages[i].Label), Status: appview.StatusWord(s.Status, s.FailureReason), Reason: text(appview.Headline(s.FailureReason)),
 		Millis: known(appview.Running(run.App, s).Millis()), Tasks: known(s.Sum(s.Tasks.Seen())), TaskTimeMillis: known(s.Sum(m.TaskTimeMillis)), Skew: known(skew),
-		ReadBytes: known(s.Sum(m.InputBytes + m.ShuffleReadBytes())), SpilledBytes: known(s.Sum(m.DiskSpilledBytes)),
+		ReadBytes: known(s.Sum(m.ReadBytes())), SpilledBytes: known(s.Sum(m.DiskSpilledBytes)),
 	}
 	if run.Hudi != nil {
 		out.HudiPhase = string(appview.Attribution(run.Analysis, i).Phase)
