@@ -25,6 +25,7 @@ func TestPredictionsMatchRealRuns(t *testing.T) {
 	cores := []int64{4, 8, 16, 32}
 	for group, jobs := range map[string][]string{
 		"tuned on": {"etl", "long_tail", "threads", "iterate", "branches"},
+		"held out": {"star", "backfill"},
 	} {
 		var errors []float64
 		for _, job := range jobs {

@@ -102,19 +102,19 @@ func (s *simulation) start(n int32) {
 		count = s.tasksOn(s.cores, i)
 	}
 	active := &activeStage{tasks: tasksOf(stage, count), node: n, priority: int64(stage.JobID.V)<<32 + int64(stage.ID)}
-	active.pace = s.paceOf(stage, active.count)
+	active.pace = s.paceOf(&active.tasks)
 	s.active[n] = active
 	s.ready.push(active)
 }
 
 // paceOf allows for garbage collection, which stops all the tasks of a process and is charged to each.
 // An executor keeps its slots in any cluster, but in local mode the one process has them all.
-func (s *simulation) paceOf(stage *app.Stage, tasks int64) float64 {
+func (s *simulation) paceOf(t *tasks) float64 {
 	if !s.local {
 		return 1
 	}
-	crowding := app.Ratio(min(tasks, s.slots), min(stage.Tasks.Seen(), s.Slots(s.Cores()))).V
-	return 1 + (crowding-1)*min(app.Ratio(stage.Metrics.GCMillis, stage.Metrics.TaskTimeMillis).V, 1)
+	crowding := app.Ratio(min(t.count, s.slots), min(t.stage.Tasks.Seen(), s.Slots(s.Cores()))).V
+	return 1 + (crowding-1)*min(app.Ratio(t.stage.Metrics.GCMillis, t.millis).V, 1)
 }
 
 func (s *simulation) launch() {

@@ -11,6 +11,7 @@ import (
 type tasks struct {
 	stage        *app.Stage
 	count, taken int64
+	millis       int64 // of all
 	placed       []app.Task
 	// slowest are those of placed that the sketch holds too, at its top.
 	slowest []app.Task
@@ -28,7 +29,8 @@ func tasksOf(s *app.Stage, count float64) tasks {
 	t := tasks{stage: s, count: int64(math.Ceil(count))}
 	seen := s.Tasks.Seen()
 	overhead := max(s.Metrics.TaskTimeMillis-s.Metrics.ExecutorRunMillis, 0) / seen
-	restMillis := s.Metrics.TaskTimeMillis + (t.count-seen)*overhead
+	t.millis = s.Metrics.TaskTimeMillis + (t.count-seen)*overhead
+	restMillis := t.millis
 	switch whole, part := math.Modf(count); {
 	case part > 0:
 		t.placed = []app.Task{{Index: int64(whole), TimeMillis: int64(part / count * float64(restMillis))}}

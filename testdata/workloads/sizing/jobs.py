@@ -113,6 +113,34 @@ def branches(spark: SparkSession, _: str) -> None:
     finish(work(wide.join(narrow, "id").join(middle, "id"), 50))
 
 
+# The jobs that were written after the model, and kept out of its tuning.
+
+
+@job
+def star(spark: SparkSession, data: str) -> None:
+    """A broadcast that takes time to build, a join, a sort that samples its input, and a write."""
+    regions = work(spark.range(0, 200, 1, 10), 60).selectExpr("id AS region", "id % 9 AS zone")
+    sales = work(spark.range(0, 3500, 1, 70), "10 + (id DIV 50) % 5 * 12").selectExpr("id", "id % 200 AS region")
+    totals = sales.join(F.broadcast(regions), "region").repartition(24, "id")
+    work(totals, 6).orderBy("zone", "id").write.mode("overwrite").parquet(f"{data}/star")
+
+
+@job
+def backfill(spark: SparkSession, _: str) -> None:
+    """Days of growing size, each with a hot key, while another thread checks the day before."""
+
+    def check(day: int) -> None:
+        finish(work(spark.range(day, day + 6, 1, 6), 1500))
+
+    with ThreadPoolExecutor(1) as checker:
+        for day in range(4):
+            tasks = 14 + 9 * day
+            rows = work(spark.range(0, 10 * tasks, 1, tasks), 90)
+            keyed = rows.repartition(16, F.when(F.col("id") % 5 == 0, -1).otherwise(F.col("id")))
+            finish(work(keyed, 40))
+            checker.submit(check, day)
+
+
 # The jobs that are run again as advised.
 
 
