@@ -18,6 +18,7 @@ const (
 	yarnOverhead      = "spark.yarn.executor.memoryOverhead" // its name before 2.3, which later releases still read
 	DriverMemory      = "spark.driver.memory"
 	MemoryFraction    = "spark.memory.fraction"
+	OffHeap           = "spark.memory.offHeap.enabled"
 	PollingInterval   = "spark.executor.metrics.pollingInterval"
 	Speculation       = "spark.speculation"
 	Parallelism       = "spark.default.parallelism"
@@ -63,6 +64,7 @@ var table = map[string]entry{
 	yarnOverhead:      {},
 	DriverMemory:      {"1.1", "1g"},
 	MemoryFraction:    {"1.6", "0.6"},
+	OffHeap:           {"1.6", "false"},
 	PollingInterval:   {"3.0", "0"},
 	Speculation:       {"0.6", "false"},
 	Parallelism:       {since: "0.5"},

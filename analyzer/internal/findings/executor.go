@@ -125,6 +125,8 @@ func (c *checker) checkSpareMemory() {
 	}
 	switch {
 	case c.App.Usage.AllocatedCoreMillis.V < millis(c.t.IdleMinCoreSeconds):
+	case c.sizedByMachine() && c.settings.On(conf.OffHeap):
+		c.withhold("the workers' memory is partly outside the heap, where the log does not show its use", &memoryTooLarge)
 	case peak == 0 || float64(samples) < c.t.MemoryMinSamples:
 		reason := "the log has " + humanize.Plural(samples, "sample") + " of the heap"
 		if key := c.keys().Sampling; key != "" {

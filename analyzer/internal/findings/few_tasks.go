@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/analyzer/internal/conf"
@@ -31,7 +32,8 @@ func (c *checker) checkFewTasks(i int, s *app.Stage) {
 	}
 	running := app.Span{Start: s.CompletedAt - app.Time(times.Max), End: s.CompletedAt}
 	idle := scale(times.Max, c.cores.free(running, s, c.taskCores())) - c.coreMillis(s.Metrics.TaskTimeMillis)
-	t := c.stageHit(&fewTasks, i, idle)
+	// Stages with one key may have few tasks for different causes.
+	t := c.stageHitOn(&fewTasks, fmt.Sprint(c.Identity.Stages[i].Key, d.Cause, s.NumTasks), i, idle)
 	if t == nil {
 		return
 	}
@@ -94,5 +96,9 @@ var planIDs = regexp.MustCompile(`#\d+L?|,? ?\[(plan_)?id=#?\d+\]`)
 
 // operatorText quotes the start of an operator, as the end of a sentence.
 func operatorText(node *app.PlanNode) string {
-	return safetext.Cut(planIDs.ReplaceAllString(cmp.Or(node.Description, node.Name), ""), 120) + "."
+	text := safetext.Cut(planIDs.ReplaceAllString(cmp.Or(node.Description, node.Name), ""), 120)
+	if strings.HasSuffix(text, "…") {
+		return text
+	}
+	return text + "."
 }

@@ -128,6 +128,11 @@ var boundaries = map[*kind][]boundary{
 	&memoryTooLarge: {
 		{7, 8, func(r *run, n int64) { r.stage(40, minute); sample(r, n*gib, 10) }},
 		{10, 9, func(r *run, n int64) { r.stage(40, minute); sample(r, gib, n) }},
+		{0, 1, func(r *run, n int64) { // Photon works outside the heap
+			r.stage(40, minute)
+			sample(r, gib, 10)
+			r.set("spark.databricks.clusterUsageTags.clusterId=1", "spark.memory.offHeap.enabled="+[]string{"false", "true"}[n])
+		}},
 		{0, 1, func(r *run, n int64) { r.stage(40, minute).Metrics.DiskSpilledBytes = n; sample(r, gib, 10) }},
 	},
 }

@@ -1,5 +1,12 @@
 package findings
 
+import (
+	"cmp"
+	"slices"
+
+	"github.com/stagescan/stagescan/analyzer/app"
+)
+
 // stageShare is the part of a finding that arose in one stage.
 type stageShare struct {
 	stage      int // an index into Application.Stages
@@ -10,7 +17,7 @@ type stageShare struct {
 // In a stage only the largest counts. Findings about time outside any stage add to that, since
 // each leaves out what the others explain. Any other may overlap them all, and counts only if it is larger.
 func (c *checker) once(counts func(*kind) bool) int64 {
-	inStages := map[int]int64{}
+	inStages, idling := map[int]int64{}, map[int]bool{}
 	var total, largest int64
 	for _, t := range c.order {
 		if !counts(t.kind) || !c.isMaterial(t) {
@@ -21,13 +28,41 @@ func (c *checker) once(counts func(*kind) bool) int64 {
 			total += t.RecoverableCoreMillis.V
 		}
 		for _, s := range t.shares {
-			inStages[s.stage] = max(inStages[s.stage], s.coreMillis)
+			if s.coreMillis > inStages[s.stage] {
+				inStages[s.stage], idling[s.stage] = s.coreMillis, t.kind.idles
+			}
 		}
 	}
-	for _, coreMillis := range inStages {
-		total += coreMillis
+	var waits []stageShare
+	for stage, coreMillis := range inStages {
+		if idling[stage] {
+			waits = append(waits, stageShare{stage, coreMillis})
+		} else {
+			total += coreMillis
+		}
 	}
-	return min(max(total, largest), c.held())
+	return min(max(total+c.idleOnce(waits), largest), c.held())
+}
+
+// idleOnce adds up the time for which stages kept cores waiting. Stages that ran side
+// by side kept the same cores waiting, so together they count at the rate of the worst.
+func (c *checker) idleOnce(waits []stageShare) (total int64) {
+	spanOf := func(s stageShare) app.Span { return stageSpan(&c.App.Stages[s.stage]) }
+	slices.SortFunc(waits, func(a, b stageShare) int {
+		return cmp.Or(cmp.Compare(spanOf(a).Start, spanOf(b).Start), a.stage-b.stage)
+	})
+	for len(waits) > 0 {
+		together := spanOf(waits[0])
+		var sum int64
+		var cores float64
+		for first := true; len(waits) > 0 && (first || spanOf(waits[0]).Start < together.End); first, waits = false, waits[1:] {
+			span := spanOf(waits[0])
+			together.End, sum = max(together.End, span.End), sum+waits[0].coreMillis
+			cores = max(cores, app.Ratio(waits[0].coreMillis, span.Millis().V).V)
+		}
+		total += min(sum, scale(together.Millis().V, cores)+1) // the product rounds down
+	}
+	return total
 }
 
 // stagesOf lists the stages in which a kind's material findings arose.

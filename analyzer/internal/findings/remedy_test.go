@@ -87,3 +87,16 @@ func TestOverlappingFindingsCountOnce(t *testing.T) {
 		t.Errorf("%v of %+v", r.result.RecoverableCoreMillis, found)
 	}
 }
+
+func TestStagesSideBySideKeepTheSameCoresWaiting(t *testing.T) {
+	r := newRun()
+	for range 3 {
+		r.now = testStart
+		r.stage(1, 100*second)
+	}
+	r.stage(40, 10*minute)
+	// Each has 37 cores that the others leave free, and its own.
+	if found, _ := r.find(); len(found) != 3 || r.result.RecoverableCoreMillis.V/second != 3700 {
+		t.Errorf("%v of %+v", r.result.RecoverableCoreMillis, found)
+	}
+}

@@ -101,6 +101,9 @@ func (c *checker) explainScanSkew(t *tally, s *app.Stage) {
 		t.advise(scope, remedy{text: "Its rows are uneven over partitionColumn: correct lowerBound and upperBound, or choose another column."})
 	case readFiles && s.Slowest.ReadBytes > scope.Bytes(conf.SplitBytes):
 		t.advise(scope, remedy{text: "It read more than one split holds, so its file cannot be cut, as with gzip or one huge row group. Write it in smaller pieces."})
+	case d.Cause == division.Splits && d.Columnar() && s.ReadRecords.P50 == 0:
+		t.advise(scope, remedy{text: "Most tasks got no row, as when files have fewer row groups than splits, so smaller splits would not help. " +
+			"Write smaller row groups or more files, or repartition before the costly work."})
 	default:
 		canCutMore := d.Cause == division.Splits && s.Slowest.ReadBytes > scope.Bytes(conf.OpenCost)
 		t.advise(scope,

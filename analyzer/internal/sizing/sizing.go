@@ -98,7 +98,7 @@ func (r *run) addMemory(s *app.Sizing, worker *app.Executor) {
 	}
 	for i := range a.Executors {
 		if e := &a.Executors[i]; e.Tasks > 0 && e.PeakHeapBytes.Valid {
-			s.PeakHeapMiB, s.HeapSamples = app.Some(max(s.PeakHeapMiB.V, e.PeakHeapBytes.V>>20)), s.HeapSamples+e.MemorySamples
+			s.PeakHeapMiB, s.HeapSamples = app.Some(max(s.PeakHeapMiB.V, (e.PeakHeapBytes.V+1<<20-1)>>20)), s.HeapSamples+e.MemorySamples
 		}
 	}
 	if fraction := r.settings.Fraction(conf.MemoryFraction); fraction > 0 {

@@ -220,12 +220,12 @@ def data_shapes(spark: SparkSession, data: str) -> None:
     totals = work(spark.range(0, 4000, 1, 8), 10).groupBy((F.col("id") % 2000).alias("key")).count()
     describe("repeated")
     for _ in range(3):
-        totals.collect()
+        finish(totals)
 
     describe("cached")
     kept = work(spark.range(0, 4000, 1, 8), 11).groupBy((F.col("id") % 1500).alias("key")).count().cache()
     for _ in range(3):
-        kept.collect()
+        finish(kept)
 
 
 @job

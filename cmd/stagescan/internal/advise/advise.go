@@ -231,6 +231,8 @@ func (p *plan) keep(r Resource, reason string) {
 func (p *plan) retune(r Resource, better app.Retune, value *int64) {
 	switch {
 	case better.Value == 0 || p.settled(r) || len(p.larger) == 0:
+	case better.DurationMillis.Valid && p.base.misfit() != "":
+		p.keep(r, p.base.misfit())
 	case better.InProgram:
 		p.keep(r, fmt.Sprintf("The program sets it as it runs, so no --conf can; set it to %s there. %s", valueText(r, better.Value), better.Evidence))
 	case better.Value < *value && r == Partitions && p.strain() != "", better.Value > *value && r == Split && p.strain() != "":

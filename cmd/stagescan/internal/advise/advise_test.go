@@ -68,6 +68,7 @@ func TestTheLinesOfOneRun(t *testing.T) {
 		"spare heap":       {spareHeap, "executor.memory=10g executor.memoryOverhead=2g", ""},
 		"a fixed overhead": {func(r *Run) { spareHeap(r); r.OverheadIsSet = true }, "executor.memory=10g", ""},
 		"hungry tasks":     {func(r *Run) { spareHeap(r); r.ExecutionHeapMiB = 12288 }, "executor.memory=15g executor.memoryOverhead=2g", ""},
+		"Databricks":       {func(r *Run) { spareHeap(r); r.Keys = app.SettingKeys{} }, "", "workers' machines"},
 		"few samples":      {func(r *Run) { spareHeap(r); r.HeapSamples = 9 }, "", "cannot tell: it has 9 samples"},
 		"busy collector":   {func(r *Run) { spareHeap(r); r.GCFraction = app.Some(0.06) }, "", "Garbage collection"},
 		"heap ran out":     {func(r *Run) { r.RanOut = app.HeapMemory }, "executor.memory=30g", "ran out"},

@@ -21,6 +21,15 @@ func Fits(modelMillis, actualMillis int64) bool {
 	return math.Abs(app.Ratio(modelMillis, actualMillis).V-1) <= maxModelError
 }
 
+// misfit says why the run's predictions are not to be trusted, if they are not.
+func (r *Run) misfit() string {
+	if !r.ModelMillis.Valid || Fits(r.ModelMillis.V, r.DurationMillis) {
+		return ""
+	}
+	return fmt.Sprintf("The model gives %s for %s, which took %s, so its predictions are not to be trusted.",
+		humanize.Millis(r.ModelMillis.V), r.name(), humanize.Millis(r.DurationMillis))
+}
+
 // shrinkCores takes the step that saves most, of those that keep every larger run within the bound.
 func (p *plan) shrinkCores() {
 	if p.settled(Cores) {
@@ -28,9 +37,8 @@ func (p *plan) shrinkCores() {
 	}
 	base := p.base
 	for i := range p.larger {
-		if r := &p.larger[i]; r.ModelMillis.Valid && !Fits(r.ModelMillis.V, r.DurationMillis) {
-			p.keep(Cores, fmt.Sprintf("The model gives %s for %s, which took %s, so its predictions are not to be trusted.",
-				humanize.Millis(r.ModelMillis.V), r.name(), humanize.Millis(r.DurationMillis)))
+		if reason := p.larger[i].misfit(); reason != "" {
+			p.keep(Cores, reason)
 			return
 		}
 	}

@@ -66,6 +66,8 @@ func (p *plan) shrinkHeap() {
 	switch {
 	case heap == 0:
 		p.keep(Heap, "The log cannot tell: it does not give the heap's size.")
+	case base.Keys.Heap == "":
+		p.keep(Heap, "It follows the workers' machines, and no setting.")
 	case heap <= minHeapMiB:
 		p.keep(Heap, "It is no larger than Spark's default.")
 	case base.HeapSamples < minHeapSamples:
