@@ -229,13 +229,11 @@ def data_shapes(spark: SparkSession, data: str) -> None:
 
 
 @job
-def slow_commit(spark: SparkSession, data: str) -> None:
-    """The driver moves thousands of folders after the write's last task, and then does work of its own."""
-    spark.conf.set("spark.sql.sources.partitionOverwriteMode", "dynamic")
-    rows = spark.range(0, 4000, 1, 8).selectExpr("id", "id AS part")
-    rows.write.mode("overwrite").partitionBy("part").csv(f"{data}/parts")
-    time.sleep(15)
-    finish(spark.range(8))
+def slow_commit(spark: SparkSession, _: str) -> None:
+    """After the write's last task the driver adds thousands of partitions to a Hive metastore."""
+    spark.sql("DROP TABLE IF EXISTS parts")
+    spark.sql("CREATE TABLE parts (id BIGINT, part BIGINT) USING csv PARTITIONED BY (part)")
+    spark.range(0, 4000, 1, 8).selectExpr("id", "id AS part").write.insertInto("parts")
 
 
 @job

@@ -52,6 +52,7 @@ start_cluster() {
 }
 
 declare -A faults=(
+  [slow_commit]='--conf spark.sql.catalogImplementation=hive'
   [too_few_partitions]='--conf spark.sql.shuffle.partitions=4'
   [too_much_memory]='--conf spark.executor.memory=6g --conf spark.executor.metrics.pollingInterval=500'
 )
@@ -63,7 +64,7 @@ for job in "$@"; do
   read -ra fault <<<"${faults[$job]:-}"
   case $step in
     cores) for n in 4 8 16 32; do submit "$job" "cores/$job-$n" --master "local[$n]"; done ;;
-    causes) submit "$job" "causes/$job" --master 'local[8]' ;;
+    causes) submit "$job" "causes/$job" --master 'local[8]' "${fault[@]}" ;;
     before) submit "$job" "cluster/$job-before" "${cluster[@]}" "${fault[@]}" ;;
     after)
       read -ra lines < <(stagescan advise --format conf "$out/cluster/$job-before.zstd" | xargs)
