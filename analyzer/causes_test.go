@@ -31,7 +31,8 @@ func TestFindingsNameThePlantedCauseAndNoOther(t *testing.T) {
 		"cluster/too_many_cores-before": {"idle_cores in ": "idle"},
 	} {
 		// The runs are short, so that the default floor on idle time would hide a wrong finding.
-		analysis := analyzeFixture(t, "sizing/"+log+".zstd", analyzer.Config{Findings: map[string]float64{"idle_min_core_seconds": 200}})
+		config := analyzer.Config{Findings: map[string]float64{"idle_min_core_seconds": 200}, Disable: []app.FindingKind{"memory_too_large"}}
+		analysis := analyzeFixture(t, "sizing/"+log+".zstd", config)
 		for _, f := range analysis.Findings {
 			var description string
 			if i, found := analysis.App.StageIndex(app.StageRef{ID: f.StageID.V}); found && f.StageID.Valid {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -97,7 +98,7 @@ func TestDocsListEveryFindingAndDefault(t *testing.T) {
 	}
 	defaults := reflect.ValueOf(findings.Defaults())
 	for i, key := range threshold.Keys[findings.Thresholds]() {
-		wanted = append(wanted, fmt.Sprintf("`%s` (%v)", key, defaults.Field(i)))
+		wanted = append(wanted, fmt.Sprintf("`%s` (%s)", key, strconv.FormatFloat(defaults.Field(i).Float(), 'f', -1, 64)))
 	}
 	for _, text := range wanted {
 		if !strings.Contains(string(doc), text) {

@@ -25,7 +25,7 @@ func sizingLog(t *testing.T, name string) string {
 
 func printedJSON[T any](t *testing.T, args ...string) (value T) {
 	t.Helper()
-	must(t, json.Unmarshal([]byte(printed(t, append(args, "--format", "json")...)), &value))
+	must(t, json.Unmarshal([]byte(exitsSaying(t, 0, append(args, "--format", "json")).stdout), &value))
 	return value
 }
 

@@ -74,7 +74,7 @@ var appUsageColumns = []columnar.Column[appRow]{
 	}),
 	columnar.OptInt("no_job_ms", "Time with no job running; `gaps` lists the longer stretches.", func(r appRow) app.Opt[int64] { return r.a.App.Usage.NoJobMillis }),
 	columnar.OptInt("critical_path_ms", "The longest chain of stages that waited for each other.", func(r appRow) app.Opt[int64] { return r.a.App.Usage.CriticalPathMillis }),
-	columnar.OptInt("recoverable_core_ms", "What fixing all its findings would save, with overlaps counted once. NULL if none has an estimate.", func(r appRow) app.Opt[int64] { return r.a.RecoverableCoreMillis }),
+	columnar.OptInt("total_recoverable_core_ms", "What fixing all its findings would save, with overlaps counted once. NULL if none has an estimate.", func(r appRow) app.Opt[int64] { return r.a.RecoverableCoreMillis }),
 	columnar.Int("tasks_missing", "Tasks of completed stages whose end was never logged. Sums over tasks are too low by their share.", func(r appRow) int64 { return r.a.App.Usage.MissingTasks }),
 	columnar.Int("tasks_impossible", "Tasks with a metric that cannot be true, such as a run time beyond their life. Sums leave that value out.", func(r appRow) int64 { return r.a.App.Usage.ImpossibleTasks }),
 }

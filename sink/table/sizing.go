@@ -60,7 +60,7 @@ var sizingTimeColumns = []columnar.Column[sizingRow]{
 	curveColumn("curve_duration_ms", "The predicted duration at each.", func(p app.Prediction) int64 { return p.DurationMillis }),
 	curveColumn("curve_core_ms", "The predicted core time at each.", func(p app.Prediction) int64 { return p.CoreMillis }),
 	positive("paused_ms", "Time in which an interactive application may have waited for its user.", func(s *app.Sizing) int64 { return s.PausedMillis }),
-	positive("floor_ms", "Time in which only `min_executors` kept idle executors.", func(s *app.Sizing) int64 { return s.FloorMillis }),
+	positive("floor_ms", "Time in which only `min_executors` held idle executors.", func(s *app.Sizing) int64 { return s.FloorMillis }),
 	positive("restart_ms", "How long the jobs after those times would have waited for new ones.", func(s *app.Sizing) int64 { return s.RestartMillis }),
 	columnar.Text("bottleneck", "The costliest stage whose few tasks only a change to the program or its data would divide.", func(r sizingRow) string { return r.v.Bottleneck }),
 	columnar.OptInt("unblocked_ms", "The predicted duration if all such stages used every core.", func(r sizingRow) app.Opt[int64] { return r.v.UnblockedMillis }),

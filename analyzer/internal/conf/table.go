@@ -121,7 +121,7 @@ var table = map[string]entry{
 	"hoodie.datasource.write.table.type":               {},
 	"hoodie.delete.shuffle.parallelism":                {},
 	"hoodie.file.listing.parallelism":                  {},
-	"hoodie.global.index.reconcile.parallelism":        {},
+	"hoodie.global.index.reconcile.parallelism":        {since: "0.14"},
 	"hoodie.global.simple.index.parallelism":           {},
 	"hoodie.index.type":                                {},
 	"hoodie.insert.shuffle.parallelism":                {},

@@ -106,6 +106,9 @@ func (c *checker) checkOutOfMemory() (ranOut bool) {
 	return true
 }
 
+// defaultHeapBytes is Spark's, below which nothing is advised.
+const defaultHeapBytes = 1 << 30
+
 func (c *checker) checkSpareMemory() {
 	life := c.App.Lifetime()
 	var peak, heap, samples int64
@@ -124,7 +127,7 @@ func (c *checker) checkSpareMemory() {
 		gibHours += float64(heap) / (1 << 30) * float64(alive.Millis().V) / 3.6e6
 	}
 	switch {
-	case c.App.Usage.AllocatedCoreMillis.V < millis(c.t.IdleMinCoreSeconds):
+	case c.App.Usage.AllocatedCoreMillis.V < millis(c.t.IdleMinCoreSeconds), heap > 0 && heap <= defaultHeapBytes:
 	case c.sizedByMachine() && c.settings.On(conf.OffHeap):
 		c.withhold("the workers' memory is partly outside the heap, where the log does not show its use", &memoryTooLarge)
 	case peak == 0 || float64(samples) < c.t.MemoryMinSamples:

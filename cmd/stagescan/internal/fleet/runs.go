@@ -139,7 +139,7 @@ func (b *builder) readApps(ctx context.Context, selection sink.Selection, each f
 		"completed": &row.whole, "failed_job_count": &failedJobs, "exit_code": &exitCode,
 		"duration_ms": &row.WallMillis, "no_job_ms": &row.noJobMillis, "peak_cores": &row.cores, "input_bytes": &row.InputBytes,
 		"allocated_core_ms": &row.AllocatedCoreMillis, "busy_core_ms": &row.BusyCoreMillis, "idle_core_ms": &row.idleCoreMillis,
-		"recoverable_core_ms": &row.recoverableCoreMillis, "allocated_memory_mib_ms": &row.heapMiBMillis, "day": &row.partition.Day, "bucket": &row.partition.Bucket,
+		"total_recoverable_core_ms": &row.recoverableCoreMillis, "allocated_memory_mib_ms": &row.heapMiBMillis, "day": &row.partition.Day, "bucket": &row.partition.Bucket,
 	}, func() error {
 		r = row
 		r.StartedAt = cmp.Or(row.StartedAt, firstEventAt)
