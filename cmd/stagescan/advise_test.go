@@ -98,6 +98,11 @@ func TestAHistoryGivesALogsAdviceAndThenJudgesIt(t *testing.T) {
 			t.Errorf("%s: as of its first run the lines are %q, want %q", job, then.Conf, first.Conf)
 		}
 	}
+	for _, ranked := range printedJSON[fleet.Report](t, "report", out).Advice {
+		if ranked.Finding.Valid {
+			t.Errorf("%s is still told to fix %+v", ranked.JobKey, ranked.Finding.V)
+		}
+	}
 	exitsSaying(t, 0, []string{"report", out, "--format", "markdown"}, "## Advice that was tried", "from 16 to 8", "It held")
 }
 

@@ -234,7 +234,7 @@ func stretchRest(a *app.Application, c *clock, cores, data float64) {
 	for i := range a.Executors {
 		e := &a.Executors[i]
 		c.move(&e.AddedAt, &e.RemovedAt)
-		scale(cores, &e.Cores.V, &e.MemoryBytes.V, &e.PeakHeapBytes.V, &e.Tasks)
+		scale(cores, &e.Cores.V, &e.Slots.V, &e.MemoryBytes.V, &e.PeakHeapBytes.V, &e.Tasks)
 		scale(cores*pace, &e.TaskTimeMillis)
 		stretchWork(&e.Work, cores, pace, data)
 	}

@@ -275,14 +275,16 @@ func (p *plan) againstShrinking() string {
 		return "Its tasks change first. The next run will show what they need."
 	}
 	// A small run that does well with new settings says little of a large one.
-	const nearlyAsLarge = 0.8
 	for i := range p.recent {
-		if r := &p.recent[i]; r.Finished && sizeRatio(p.base, r) < nearlyAsLarge && r.Settings != p.base.Settings {
+		if r := &p.recent[i]; r.Finished && !p.base.NearlyAsLargeAs(r) && r.Settings != p.base.Settings {
 			return "No run as large as " + r.name() + " has had the present settings yet."
 		}
 	}
 	return ""
 }
+
+// NearlyAsLargeAs reports whether what held for a run may be expected of another.
+func (r *Run) NearlyAsLargeAs(other *Run) bool { return sizeRatio(r, other) >= 0.8 }
 
 // sizeRatio is how many times as large one run is as another: by input where both have some, else by task time.
 func sizeRatio(run, other *Run) float64 {

@@ -20,7 +20,7 @@ type Advice struct {
 	Team      string `json:"team"`
 	Apps      int    `json:"apps"` // in the window
 	advise.Advice
-	// Finding is the largest in the newest run that had one, if that is among the last few.
+	// Finding is the largest in the newest run that had one, unless later runs show it fixed.
 	Finding app.Opt[Leading] `json:"finding"`
 
 	// SavingCoreMillis and SavingCost are over the window. They overlap, so
@@ -44,8 +44,20 @@ type Leading struct {
 // Actionable reports whether there is anything to do.
 func (a *Advice) Actionable() bool { return len(a.Changes) > 0 || a.Fix.Valid || a.Finding.Valid }
 
-// A finding that this many runs in a row have not had is taken to be fixed.
-const fixedAfterRuns = 5
+// stillStands reports whether the findings of a run are unfixed, given that no later run had any.
+// One later run of its size shows that they are fixed, as do several smaller ones.
+func stillStands(appKey string, runs []*Run) bool {
+	const fixedAfterRuns = 5
+	i := slices.IndexFunc(runs, func(r *Run) bool { return r.hasAttempt(appKey) })
+	if i < 0 || len(runs)-1-i >= fixedAfterRuns {
+		return false
+	}
+	found := runs[i].forAdvice()
+	return !slices.ContainsFunc(runs[i+1:], func(r *Run) bool {
+		later := r.forAdvice()
+		return later.Finished && later.NearlyAsLargeAs(&found)
+	})
+}
 
 // AdviceOptions turns a config into the options of advice.
 func AdviceOptions(c config.Report) advise.Options {
@@ -121,8 +133,7 @@ func (b *builder) rankAdvice() {
 		a.Apps, a.Command = len(inWindow), b.command("advise", s.newest())
 		a.Trials = slices.DeleteFunc(a.Trials, func(t advise.Trial) bool { return t.LastRunAt.Before(b.since.UTC()) })
 		a.addLineSavings(inWindow)
-		lately := s.runs[max(len(s.runs)-fixedAfterRuns, 0):]
-		if f := b.leading[seriesOf(s.newest())]; f != nil && slices.ContainsFunc(lately, func(r *Run) bool { return r.hasAttempt(f.AppKey) }) {
+		if f := b.leading[seriesOf(s.newest())]; f != nil && stillStands(f.AppKey, s.runs) {
 			a.Finding = app.Some(f.Leading)
 			recoverable := recoverableIn(inWindow)
 			a.atLeast(recoverable, b.price(a.JobKey, recoverable))

@@ -40,9 +40,15 @@ func advisedFleet() []*app.Analysis {
 			}
 		}),
 		daily("mended", 0, 10, func(d int, s *synthetic) {
-			if d < 5 {
+			if d < 9 {
 				s.Findings = []app.Finding{finding("spill", 170)}
 			}
+		}),
+		daily("peak", 0, 10, func(d int, s *synthetic) {
+			if d == 7 {
+				s.stage(0).Metrics.InputBytes, s.Findings = 1<<40, []app.Finding{finding("spill", 30)}
+			}
+			s.stage(1).Metrics.InputBytes = 1 << 30
 		}),
 		daily("hurt", 0, 10, func(d int, s *synthetic) {
 			if halvable(s); d >= 8 {
@@ -66,11 +72,11 @@ func TestJobsAreRankedByWhatTheyCouldSave(t *testing.T) {
 	}
 	hurt, lines := "hurt 0 [--conf spark.executor.instances=4]", "lines 880 [--conf spark.executor.instances=2]"
 	overlaps, memory := "overlaps 700 []", "memory 0 [--conf spark.executor.memory=128g]"
-	if got, want := ranking(config.Report{}), []string{hurt, lines, overlaps, memory}; !slices.Equal(got, want) {
+	if got, want := ranking(config.Report{}), []string{hurt, lines, overlaps, "peak 30 []", memory}; !slices.Equal(got, want) {
 		t.Errorf("by core time: %q, want %q", got, want)
 	}
 	priced := config.Report{Prices: config.Prices{CoreHour: 0.04, MemoryGiBHour: 0.005}}
-	if got, want := ranking(priced), []string{hurt, memory, lines, overlaps}; !slices.Equal(got, want) {
+	if got, want := ranking(priced), []string{hurt, memory, lines, overlaps, "peak 30 []"}; !slices.Equal(got, want) {
 		t.Errorf("by money: %q, want %q", got, want)
 	}
 }

@@ -45,15 +45,20 @@ func (b *builder) loadSizings(ctx context.Context, all []*series) (map[*series][
 		bySeries[s] = make([]advise.Run, len(chosen))
 		for i, n := range chosen {
 			r, sized := s.runs[n], &bySeries[s][i]
-			*sized = advise.Run{
-				Key: r.Key, ID: r.ID, StartedAt: r.StartedAt, Failed: r.Failed(), Finished: r.comparable(),
-				DurationMillis: r.WallMillis.V, CoreMillis: r.AllocatedCoreMillis.V, BusyCoreMillis: r.BusyCoreMillis.V, InputBytes: r.InputBytes.V,
-				Sizing: app.Sizing{Unsized: "its rows are from an earlier release; rebuild the dataset"},
-			}
+			*sized = r.forAdvice()
 			places[r], runs = &sized.Sizing, append(runs, r)
 		}
 	}
 	return bySeries, b.readSizings(ctx, runs, places)
+}
+
+// forAdvice describes a run before its sizing is read.
+func (r *Run) forAdvice() advise.Run {
+	return advise.Run{
+		Key: r.Key, ID: r.ID, StartedAt: r.StartedAt, Failed: r.Failed(), Finished: r.comparable(),
+		DurationMillis: r.WallMillis.V, CoreMillis: r.AllocatedCoreMillis.V, BusyCoreMillis: r.BusyCoreMillis.V, InputBytes: r.InputBytes.V,
+		Sizing: app.Sizing{Unsized: "its rows are from an earlier release; rebuild the dataset"},
+	}
 }
 
 func (b *builder) loadBriefs(ctx context.Context, runs []*Run) (map[*Run]advise.Brief, error) {
