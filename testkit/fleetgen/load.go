@@ -27,5 +27,6 @@ func Load(ctx context.Context, locations ...string) ([]*app.Application, error) 
 var ProjectLogs = []string{
 	"testdata/history/01_unchanged", "testdata/history/14_bad_row",
 	"testdata/logs/sql_aqe_skew", "testdata/logs/spill_sort", "testdata/logs/rdd_retries",
+	"testdata/sizing/cores/backfill-32.zstd", "testdata/sizing/cores/long_tail-32.zstd",
 	"testdata/hudi/logs/1.2.0-record-index.zstd",
 }

@@ -1,8 +1,6 @@
 package predict
 
 import (
-	"container/heap"
-
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/analyzer/internal/replay"
 )
@@ -12,7 +10,6 @@ const microsPerMilli = 1000
 
 // event is something that will happen to a node, or the arrival of slots.
 type event struct {
-	at   int64
 	kind eventKind
 	n    int32 // the node, or how many slots
 }
@@ -34,16 +31,15 @@ type simulation struct {
 	now, free int64
 	waiting   []int32 // by node, how many of those that it follows have yet to end
 	active    map[int32]*activeStage
-	events    queue[event]
-	ready     queue[*activeStage]
+	events    queue[event]        // by time
+	ready     queue[*activeStage] // by job and stage
 }
 
 type activeStage struct {
 	tasks
-	node     int32
-	priority int64
-	running  int64   // slots
-	pace     float64 // how many times as long its tasks take
+	node    int32
+	running int64   // slots
+	pace    float64 // how many times as long its tasks take
 }
 
 // simulate returns the application's duration in milliseconds.
@@ -51,17 +47,16 @@ func (m *Model) simulate(cores int64, redivided map[int]int64) int64 {
 	s := simulation{
 		Model: m, cores: cores, slots: m.Slots(cores), redivided: redivided,
 		waiting: make([]int32, len(m.nodes)), active: map[int32]*activeStage{},
-		events: queue[event]{less: func(a, b event) bool { return a.at < b.at }},
-		ready:  queue[*activeStage]{less: func(a, b *activeStage) bool { return a.priority < b.priority }},
 	}
 	for i := range m.nodes {
 		s.waiting[i] = m.nodes[i].follows
 	}
 	s.addArrivals()
 	s.end(0)
-	for s.events.Len() > 0 {
-		e := s.events.pop()
-		s.now = e.at
+	for len(s.events) > 0 {
+		e := s.events[0].value
+		s.now = s.events[0].key
+		s.events.dropFirst()
 		switch e.kind {
 		case slotsArrive:
 			s.free += int64(e.n)
@@ -84,7 +79,7 @@ func (s *simulation) addArrivals() {
 	var arrived int64
 	for at, held := range replay.CoresOver(s.app) {
 		if slots := s.Slots(s.scaled(held, s.cores)); held > 0 && slots > arrived {
-			s.events.push(event{max(int64(at-start), 0) * microsPerMilli, slotsArrive, int32(slots - arrived)})
+			s.events.push(max(int64(at-start), 0)*microsPerMilli, event{slotsArrive, int32(slots - arrived)})
 			arrived = slots
 		}
 	}
@@ -101,10 +96,10 @@ func (s *simulation) start(n int32) {
 	if count == 0 {
 		count = s.tasksOn(s.cores, i)
 	}
-	active := &activeStage{tasks: tasksOf(stage, count), node: n, priority: int64(stage.JobID.V)<<32 + int64(stage.ID)}
+	active := &activeStage{tasks: tasksOf(stage, count), node: n}
 	active.pace = s.paceOf(&active.tasks)
 	s.active[n] = active
-	s.ready.push(active)
+	s.ready.push(int64(stage.JobID.V)<<32+int64(stage.ID), active)
 }
 
 // paceOf allows for garbage collection, which stops all the tasks of a process and is charged to each.
@@ -118,15 +113,15 @@ func (s *simulation) paceOf(t *tasks) float64 {
 }
 
 func (s *simulation) launch() {
-	for s.free > 0 && s.ready.Len() > 0 {
-		stage := s.ready.items[0]
+	for s.free > 0 && len(s.ready) > 0 {
+		stage := s.ready[0].value
 		// Far from a stage's end the order of its tasks does not matter, so a slot takes many at once.
-		const wavesAlone = 4
+		const wavesAlone = 2
 		micros := stage.take(max(stage.left()/(wavesAlone*s.slots), 1))
-		s.events.push(event{s.now + int64(stage.pace*float64(micros)), tasksEnd, stage.node})
+		s.events.push(s.now+int64(stage.pace*float64(micros)), event{tasksEnd, stage.node})
 		s.free, stage.running = s.free-1, stage.running+1
 		if stage.left() == 0 {
-			s.ready.pop()
+			s.ready.dropFirst()
 		}
 	}
 }
@@ -142,34 +137,7 @@ func (s *simulation) endTasks(stage *activeStage) {
 func (s *simulation) end(n int32) {
 	for _, follower := range s.nodes[n].followers {
 		if s.waiting[follower]--; s.waiting[follower] == 0 {
-			s.events.push(event{s.now + s.nodes[follower].delayMillis*microsPerMilli, nodeStarts, follower})
+			s.events.push(s.now+s.nodes[follower].delayMillis*microsPerMilli, event{nodeStarts, follower})
 		}
 	}
-}
-
-// queue is a heap. Its push and pop avoid those of container/heap, which allocate for each item.
-type queue[T any] struct {
-	items []T
-	less  func(a, b T) bool
-}
-
-func (q *queue[T]) Len() int           { return len(q.items) }
-func (q *queue[T]) Less(i, j int) bool { return q.less(q.items[i], q.items[j]) }
-func (q *queue[T]) Swap(i, j int)      { q.items[i], q.items[j] = q.items[j], q.items[i] }
-func (q *queue[T]) Push(any)           { panic("use push") }
-
-func (q *queue[T]) Pop() any {
-	q.items = q.items[:len(q.items)-1]
-	return nil
-}
-
-func (q *queue[T]) push(item T) {
-	q.items = append(q.items, item)
-	heap.Fix(q, len(q.items)-1)
-}
-
-func (q *queue[T]) pop() T {
-	first := q.items[0]
-	heap.Pop(q)
-	return first
 }
