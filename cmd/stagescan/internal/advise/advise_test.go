@@ -174,7 +174,7 @@ func TestTheChosenRunsGiveTheLinesOfAll(t *testing.T) {
 		for _, i := range Choose(briefs) {
 			chosen = append(chosen, runs[i])
 		}
-		if all, few := For(runs, defaults), For(chosen, defaults); len(chosen) > 35 || !reflect.DeepEqual(all.Changes, few.Changes) {
+		if all, few := For(runs, defaults), For(chosen, defaults); len(chosen) > 25 || !reflect.DeepEqual(all.Changes, few.Changes) {
 			t.Fatalf("round %d: %d runs give %v, and all %v", round, len(chosen), few.Changes, all.Changes)
 		}
 	}

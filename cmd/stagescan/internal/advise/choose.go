@@ -21,7 +21,7 @@ type Brief struct {
 // Choose returns the indexes of the runs that advice needs, in order. They are few however
 // often a job runs: the newest, the largest, and those around each of the last changes of settings.
 func Choose(runs []Brief) []int {
-	const newest, largest, aroundChange = 20, 5, 5
+	const newest, largest, aroundChange = recentRuns, 5, 5
 	var chosen []int
 	take := func(from, to int) {
 		for i := max(from, 0); i < min(to, len(runs)); i++ {
