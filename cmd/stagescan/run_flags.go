@@ -40,7 +40,7 @@ func (f *runFlags) open(cmd *cobra.Command) (*runs.Opener, error) {
 		if dataset, err = openDataset(cmd.Context(), f.from); err != nil {
 			return nil, unreadable(err)
 		}
-		options, f.report = dataset.Options(), dataset.Manifest().Settings.Report
+		options, f.report = dataset.Options(), dataset.Manifest().Report
 	}
 	if cmd.Flags().Changed("config") {
 		options.Config, f.report = file.Rules, file.Report
