@@ -99,6 +99,16 @@ func (a *Application) FailedJobs() int {
 	return n
 }
 
+// Caches reports whether any stage fills or reads a cache.
+func (a *Application) Caches() bool {
+	for i := range a.Stages {
+		if a.Stages[i].Caches() {
+			return true
+		}
+	}
+	return false
+}
+
 // MissingWork says why the log shows less work than was done, if it does.
 func (a *Application) MissingWork() string {
 	reading, usage := &a.Reading, &a.Usage

@@ -21,3 +21,6 @@ const (
 	OutcomeRunning   OutcomeKind = "running"
 	OutcomeUnknown   OutcomeKind = "unknown"
 )
+
+// EndedBadly reports whether the run failed or was killed.
+func (k OutcomeKind) EndedBadly() bool { return k == OutcomeFailed || k == OutcomeKilled }

@@ -180,6 +180,9 @@ func (m *TaskMetrics) ShuffleReadBytes() int64 { return m.ShuffleLocalBytes + m.
 // ReadBytes is input plus shuffle read.
 func (m *TaskMetrics) ReadBytes() int64 { return m.InputBytes + m.ShuffleReadBytes() }
 
+// ReadRecords is input plus shuffle read.
+func (m *TaskMetrics) ReadRecords() int64 { return m.InputRecords + m.ShuffleReadRecords }
+
 // GCFraction is GC time over run time.
 func (m *TaskMetrics) GCFraction() Opt[float64] { return Ratio(m.GCMillis, m.ExecutorRunMillis) }
 

@@ -27,7 +27,7 @@ func AttemptNumber(appID, attempt string) int {
 // says, its number, and the highest number among its application's attempts.
 func OutcomeAmongAttempts(own app.Outcome, number, latest int) app.Outcome {
 	wasRetried := 0 < number && number < latest
-	saysWhy := own.Kind == app.OutcomeFailed || own.Kind == app.OutcomeKilled
+	saysWhy := own.Kind.EndedBadly()
 	if !wasRetried || saysWhy {
 		return own
 	}

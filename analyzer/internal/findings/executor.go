@@ -15,7 +15,7 @@ func (c *checker) checkExecutors() {
 	// Advice to shrink the heap must never stand beside advice to grow it.
 	metrics := &c.App.Usage.Metrics
 	strained := metrics.DiskSpilledBytes > 0 || exceeds(metrics.GCMillis, metrics.ExecutorRunMillis, c.t.GCShare/2)
-	if ranOut := c.checkOutOfMemory(); !ranOut && !strained && !c.advisesMoreHeap() && !c.caches() {
+	if ranOut := c.checkOutOfMemory(); !ranOut && !strained && !c.advisesMoreHeap() && !c.App.Caches() {
 		c.checkSpareMemory()
 	}
 }

@@ -53,6 +53,7 @@ type checker struct {
 	disabled []app.FindingKind
 	settings conf.Scope
 	cores    coreClock
+	byHost   map[string]app.Standing
 	tallies  map[subject]*tally
 	order    []*tally
 	withheld []app.Withheld

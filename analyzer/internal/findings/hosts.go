@@ -10,29 +10,30 @@ import (
 	"github.com/stagescan/stagescan/internal/humanize"
 )
 
-// standings adds up the executors of each host that ran a task.
+// standings adds up the executors of each host that ran a task, on first use.
 func (c *checker) standings() map[string]app.Standing {
-	byHost := map[string]app.Standing{}
+	if c.byHost != nil {
+		return c.byHost
+	}
+	c.byHost = map[string]app.Standing{}
 	for i := range c.App.Executors {
 		if e := &c.App.Executors[i]; e.Tasks > 0 && e.Host != "" {
-			standing := byHost[e.Host]
+			standing := c.byHost[e.Host]
 			standing.Add(e.Standing)
-			byHost[e.Host] = standing
+			c.byHost[e.Host] = standing
 		}
 	}
-	return byHost
+	return c.byHost
 }
 
-func (c *checker) hostCount() int { return len(c.standings()) }
-
 func (c *checker) checkHosts() {
-	if len(c.App.Executors) < 2 {
+	byHost := c.standings()
+	if len(byHost) < 2 {
 		return
 	}
-	byHost := c.standings()
 	for _, host := range slices.Sorted(maps.Keys(byHost)) {
 		s := byHost[host]
-		if !s.Slow() || len(byHost) == 1 {
+		if !s.Slow() {
 			continue
 		}
 		t := c.hit(&slowHost, host, c.coreMillis(s.TaskMillis-s.PeerMillis))

@@ -120,18 +120,9 @@ func (c *checker) releasingExecutors() []remedy {
 	return []remedy{
 		{conf.MinExecutors, "0", "Lower " + conf.MinExecutors + ", which keeps " + scope.Value(conf.MinExecutors) + " executors however idle.", false},
 		{conf.CachedIdleTimeout, "", "Executors with cached data never leave: unpersist it, or set " + conf.CachedIdleTimeout + ".",
-			!c.caches() || scope.Logged(conf.CachedIdleTimeout) != ""},
+			!c.App.Caches() || scope.Logged(conf.CachedIdleTimeout) != ""},
 		{conf.TrackingTimeout, "", "Executors with shuffle files never leave: use a shuffle service, or set " + conf.TrackingTimeout + ".",
 			!tracksShuffles || scope.Logged(conf.TrackingTimeout) != ""},
 		{conf.IdleTimeout, "", "Lower " + conf.IdleTimeout + ", which is " + scope.Value(conf.IdleTimeout) + ".", scope.Timeout(conf.IdleTimeout) <= conf.DefaultIdleTimeout},
 	}
-}
-
-func (c *checker) caches() bool {
-	for i := range c.App.Stages {
-		if c.App.Stages[i].Caches() {
-			return true
-		}
-	}
-	return false
 }

@@ -25,7 +25,7 @@ func (c *checker) checkRepeats() {
 		return
 	}
 	computed := c.sameStages(c.computationOf, func(m *app.TaskMetrics) (volumes, bool) {
-		return volumes{m.ReadBytes(), m.InputRecords + m.ShuffleReadRecords, m.ShuffleWriteBytes, m.ShuffleWriteRecords}, m.ShuffleWriteRecords >= minRepeatedRecords
+		return volumes{m.ReadBytes(), m.ReadRecords(), m.ShuffleWriteBytes, m.ShuffleWriteRecords}, m.ShuffleWriteRecords >= minRepeatedRecords
 	})
 	recomputed := map[int]bool{}
 	for _, group := range computed {

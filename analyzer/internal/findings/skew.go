@@ -124,7 +124,7 @@ func (c *checker) explainStraggler(t *tally, s *app.Stage) {
 		t.advise(scope, remedy{text: "Its executor was short of heap."}, c.moreHeap())
 	default:
 		// Spark never runs a copy on the host of the original.
-		severalHosts := c.hostCount() > 1
+		severalHosts := len(c.standings()) > 1
 		t.advise(scope,
 			remedy{text: "Look at what that task's records make it do, and at the services that it calls."},
 			remedy{conf.Speculation, "true", "If its host is at fault, and the task is safe to repeat, turn on " + conf.Speculation + ".", !severalHosts})

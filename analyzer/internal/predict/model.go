@@ -7,6 +7,7 @@ package predict
 
 import (
 	"errors"
+	"iter"
 
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/analyzer/internal/replay"
@@ -16,6 +17,8 @@ import (
 type Model struct {
 	app   *app.Application
 	nodes []node
+	// held yields the real run's cores over time.
+	held iter.Seq2[app.Time, int64]
 	// slotsPerCore is under 1 if a task holds several cores.
 	slotsPerCore   float64
 	dynamic, local bool
@@ -31,7 +34,7 @@ func New(a *app.Application, p app.Platform) (*Model, error) {
 		return nil, errors.New(reason)
 	}
 	e := Worker(a)
-	m := &Model{app: a, nodes: graphOf(a), dynamic: p.Dynamic, local: p.Manager == app.ManagerLocal, dividers: map[int]divider{}}
+	m := &Model{app: a, nodes: graphOf(a), held: replay.CoresOver(a), dynamic: p.Dynamic, local: p.Manager == app.ManagerLocal, dividers: map[int]divider{}}
 	m.slotsPerCore = float64(e.Slots.V) / float64(e.Cores.V)
 	m.own = m.simulate(m.Cores(), nil)
 	return m, nil
@@ -101,7 +104,7 @@ func (m *Model) Predict(cores int64, tasks map[int]int64) app.Prediction {
 func (m *Model) heldWith(cores int64) (coreMillis int64) {
 	var since app.Time
 	var level int64
-	for at, held := range replay.CoresOver(m.app) {
+	for at, held := range m.held {
 		coreMillis += level * int64(at-since)
 		since, level = at, m.scaled(held, cores)
 	}

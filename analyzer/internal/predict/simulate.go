@@ -1,9 +1,6 @@
 package predict
 
-import (
-	"github.com/stagescan/stagescan/analyzer/app"
-	"github.com/stagescan/stagescan/analyzer/internal/replay"
-)
+import "github.com/stagescan/stagescan/analyzer/app"
 
 // The simulation counts in microseconds, since a scaled task may take less than a millisecond.
 const microsPerMilli = 1000
@@ -77,7 +74,7 @@ func (m *Model) simulate(cores int64, redivided map[int]int64) int64 {
 func (s *simulation) addArrivals() {
 	start := s.app.Lifetime().Start
 	var arrived int64
-	for at, held := range replay.CoresOver(s.app) {
+	for at, held := range s.held {
 		if slots := s.Slots(s.scaled(held, s.cores)); held > 0 && slots > arrived {
 			s.events.push(max(int64(at-start), 0)*microsPerMilli, event{slotsArrive, int32(slots - arrived)})
 			arrived = slots

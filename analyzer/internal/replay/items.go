@@ -22,7 +22,7 @@ func taskOf(e *eventlog.TaskEnd) app.Task {
 	return app.Task{
 		ID: e.TaskID, Index: e.Index, Attempt: e.Attempt, ExecutorID: e.ExecutorID, Host: e.Host, LaunchedAt: e.LaunchedAt,
 		TimeMillis: m.TaskTimeMillis, GCMillis: m.GCMillis, DiskSpilledBytes: m.DiskSpilledBytes,
-		ReadBytes: m.ReadBytes(), ReadRecords: m.InputRecords + m.ShuffleReadRecords,
+		ReadBytes: m.ReadBytes(), ReadRecords: m.ReadRecords(),
 	}
 }
 

@@ -162,7 +162,7 @@ func (o *OpenStage) reserve(tasks int64) {
 
 func (o *OpenStage) succeeded(stage *app.Stage, e *eventlog.TaskEnd, elapsed app.Opt[int64]) {
 	m := &e.Metrics
-	readBytes, readRecords := m.ReadBytes(), m.InputRecords+m.ShuffleReadRecords
+	readBytes, readRecords := m.ReadBytes(), m.ReadRecords()
 	o.ReadBytes, o.ReadRecords = append(o.ReadBytes, readBytes), append(o.ReadRecords, readRecords)
 	if elapsed.Valid {
 		o.rank(stage, e)

@@ -90,9 +90,7 @@ func (r *run) addMemory(s *app.Sizing, worker *app.Executor) {
 	a := r.App
 	metrics := &a.Usage.Metrics
 	s.SpilledBytes, s.GCFraction = cmp.Or(metrics.DiskSpilledBytes, metrics.MemorySpilledBytes), metrics.GCFraction()
-	for i := range a.Stages {
-		s.Caches = s.Caches || a.Stages[i].Caches()
-	}
+	s.Caches = a.Caches()
 	for i := range a.Failures {
 		s.RanOut = cmp.Or(s.RanOut, a.Failures[i].RanOutOf())
 	}

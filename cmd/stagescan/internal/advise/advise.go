@@ -30,8 +30,7 @@ type Run struct {
 
 // RunOf describes an analyzed run.
 func RunOf(a *app.Analysis) Run {
-	outcome, usage := a.Outcome.Kind, &a.App.Usage
-	failed := outcome == app.OutcomeFailed || outcome == app.OutcomeKilled
+	failed, usage := a.Outcome.Kind.EndedBadly(), &a.App.Usage
 	return Run{
 		Key: a.Key, ID: a.App.ID, StartedAt: a.App.Lifetime().Start,
 		Failed: failed, Finished: !failed && (a.App.Completed || a.Platform.Manager == app.ManagerDatabricks),

@@ -43,7 +43,7 @@ type Run struct {
 }
 
 // Failed reports whether the attempt failed or was killed.
-func (r *Run) Failed() bool { return r.Outcome == app.OutcomeFailed || r.Outcome == app.OutcomeKilled }
+func (r *Run) Failed() bool { return r.Outcome.EndedBadly() }
 
 // comparable reports whether the run did its job's whole work, as far as is known.
 func (r *Run) comparable() bool { return r.whole && !r.Failed() && r.Outcome != app.OutcomeRunning }

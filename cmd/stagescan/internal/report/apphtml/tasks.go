@@ -33,8 +33,8 @@ var taskMeasures = []taskMeasure{
 	{"gc", "GC", page.Millis, metric(func(m *app.TaskMetrics) int64 { return m.GCMillis })},
 	{"delay", "Scheduler delay", page.Millis, task.SchedulerDelayMillis},
 	{"wait", "Fetch wait", page.Millis, metric(func(m *app.TaskMetrics) int64 { return m.ShuffleFetchWaitMillis })},
-	{"read", "Read", page.Bytes, metric(func(m *app.TaskMetrics) int64 { return m.ReadBytes() })},
-	{"records", "Records", page.Count, metric(func(m *app.TaskMetrics) int64 { return m.InputRecords + m.ShuffleReadRecords })},
+	{"read", "Read", page.Bytes, metric((*app.TaskMetrics).ReadBytes)},
+	{"records", "Records", page.Count, metric((*app.TaskMetrics).ReadRecords)},
 	{"write", "Shuffle write", page.Bytes, metric(func(m *app.TaskMetrics) int64 { return m.ShuffleWriteBytes })},
 	{"spill", "Disk spill", page.Bytes, metric(func(m *app.TaskMetrics) int64 { return m.DiskSpilledBytes })},
 }

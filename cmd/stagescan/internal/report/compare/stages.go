@@ -81,7 +81,7 @@ func workByKey(analysis *app.Analysis) map[string]*StageWork {
 		w.Tasks += s.Tasks.Seen()
 		w.FailedTasks += s.Tasks.Failed - s.Tasks.Resubmitted
 		w.ReadBytes += m.ReadBytes()
-		w.ReadRecords += m.InputRecords + m.ShuffleReadRecords
+		w.ReadRecords += m.ReadRecords()
 		w.ShuffleWriteBytes += m.ShuffleWriteBytes
 		w.DiskSpilledBytes += m.DiskSpilledBytes
 		if s.TaskTimeMillis.Max > w.slowest {

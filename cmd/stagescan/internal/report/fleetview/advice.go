@@ -2,6 +2,7 @@ package fleetview
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -77,16 +78,12 @@ func trialsOf(r *fleet.Report) []trialData {
 	return trials
 }
 
-func actionable(r *fleet.Report) (list []adviceData) {
-	for i := range r.Advice {
-		if r.Advice[i].Actionable() {
-			list = append(list, newAdviceData(&r.Advice[i]))
-		}
-	}
-	return list
+func actionable(r *fleet.Report) []fleet.Advice {
+	return slices.DeleteFunc(slices.Clone(r.Advice), func(a fleet.Advice) bool { return !a.Actionable() })
 }
 
-func adviceItem(r *fleet.Report, a *adviceData) string {
+func adviceItem(r *fleet.Report, advice *fleet.Advice) string {
+	a := newAdviceData(advice)
 	item := bold(seriesName(a.JobKey, a.Arguments))
 	switch {
 	case a.Withdrawn:

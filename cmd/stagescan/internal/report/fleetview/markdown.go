@@ -61,7 +61,7 @@ func WriteMarkdown(w io.Writer, r *fleet.Report) error {
 	digest(&out, "Jobs that were not judged", r.Unjudged, 5, func(u *fleet.Unjudged) string {
 		return bold(seriesName(u.JobKey, u.Arguments)) + ": " + text(u.Reason)
 	})
-	digest(&out, "What to fix first", actionable(r), 5, func(a *adviceData) string { return adviceItem(r, a) })
+	digest(&out, "What to fix first", actionable(r), 5, func(a *fleet.Advice) string { return adviceItem(r, a) })
 	digest(&out, "Advice that was tried", trialsOf(r), 5, trialItem)
 	digest(&out, "Hosts that are slow or failing", r.Hosts, 5, hostItem)
 	digest(&out, "Largest findings", r.Waste, 5, func(w *fleet.Waste) string {
