@@ -8,7 +8,11 @@ import (
 	"github.com/stagescan/stagescan/analyzer/internal/commits"
 	"github.com/stagescan/stagescan/analyzer/internal/holding"
 	"github.com/stagescan/stagescan/analyzer/internal/hudi"
+	"github.com/stagescan/stagescan/analyzer/internal/lakehouse"
+	"github.com/stagescan/stagescan/analyzer/internal/lineage"
+	"github.com/stagescan/stagescan/analyzer/internal/naming"
 	"github.com/stagescan/stagescan/analyzer/internal/outcome"
+	"github.com/stagescan/stagescan/analyzer/internal/statement"
 )
 
 // Analyze replays a log and explains it.
@@ -20,11 +24,15 @@ func Analyze(ctx context.Context, log Log, opts Options) (*app.Analysis, error) 
 	return Explain(log.URL, application, opts)
 }
 
-// Explain applies the outcome, Hudi, Gluten, identity and findings rules to an
+// Explain applies the outcome, table, Gluten, identity and findings rules to an
 // application that came from the log at logURL or from its snapshot.
 func Explain(logURL string, a *app.Application, opts Options) (_ *app.Analysis, err error) {
 	defer recoverAsError(logURL, &err)
 	analysis := &app.Analysis{Log: logURL, Key: KeyOf(logURL, a), App: a, Hudi: hudi.Attribute(a, opts.LabelsOnly)}
+	statements := statement.Of(a)
+	tables := naming.NewDirectory(a, statements)
+	analysis.Lakehouse = lakehouse.Attribute(a, analysis.Hudi, statements, tables)
+	analysis.Lineage = lineage.Trace(a, &analysis.Lakehouse, statements, tables)
 	analysis.Outcome, analysis.Days = outcome.Of(a), holding.ByDay(a)
 	analysis.HudiEvidence = commits.Evidence(analysis)
 	if analysis.Gluten, err = opts.Gluten.qualify(a); err != nil {

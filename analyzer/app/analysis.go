@@ -7,15 +7,17 @@ type Analysis struct {
 	Key string
 	App *Application
 
-	Outcome  Outcome
-	Days     []UsageDay // in order
-	Team     string     // from the first of the user's rules that matches
-	Hudi     *Hudi      // nil unless the application used Hudi
-	Identity Identity
-	Platform Platform
-	Gluten   *Gluten
-	Findings []Finding
-	Withheld []Withheld // checks that could not run, and why
+	Outcome   Outcome
+	Days      []UsageDay // in order
+	Team      string     // from the first of the user's rules that matches
+	Hudi      *Hudi      // nil unless the application used Hudi
+	Lakehouse Lakehouse
+	Lineage   Lineage
+	Identity  Identity
+	Platform  Platform
+	Gluten    *Gluten
+	Findings  []Finding
+	Withheld  []Withheld // checks that could not run, and why
 	// RecoverableCoreMillis is what fixing every finding would save, with overlaps counted once.
 	RecoverableCoreMillis Opt[int64]
 	Sizing                Sizing

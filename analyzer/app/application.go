@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"slices"
+	"sort"
 )
 
 // Application is one application attempt, as its event log tells it.
@@ -55,11 +56,24 @@ func (a *Application) Job(id int) *Job {
 
 // Query returns the SQL execution with this id, or nil.
 func (a *Application) Query(id int64) *Query {
-	i, found := slices.BinarySearchFunc(a.Queries, id, func(q Query, id int64) int { return cmp.Compare(q.ID, id) })
+	i, found := a.QueryIndex(id)
 	if !found {
 		return nil
 	}
 	return &a.Queries[i]
+}
+
+// QueryIndex returns the place of a SQL execution in Queries.
+func (a *Application) QueryIndex(id int64) (int, bool) {
+	return sort.Find(len(a.Queries), func(i int) int { return cmp.Compare(id, a.Queries[i].ID) })
+}
+
+// TaskMillis adds up the task time of some stages, which are indexes into Stages.
+func (a *Application) TaskMillis(stages []int) (millis int64) {
+	for _, i := range stages {
+		millis += a.Stages[i].Metrics.TaskTimeMillis
+	}
+	return millis
 }
 
 // Attempts returns the range of Stages that holds the attempts of one stage.
@@ -130,6 +144,7 @@ func (a *Application) MissingWork() string {
 type Environment struct {
 	Spark, System, JVM Properties
 	Jars               []string // file names on the class path, sorted
+	DefaultFS          string   // where a path without a scheme lies; Spark logs it from 3.0
 }
 
 // Usage is how the application used its cores and its time.

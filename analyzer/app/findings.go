@@ -12,7 +12,8 @@ type Finding struct {
 	StageID, StageAttempt Opt[int] // unknown if it concerns no single stage
 	StageKey              string
 	QueryID               Opt[int64]
-	Table                 string // the Hudi table or the scanned data
+	Table                 string // the table or the scanned data
+	Format                Format // of a Hudi, Delta or Iceberg table
 	Phase                 HudiPhase
 	Occurrences           int64 // stage attempts, scans or commits folded into it
 

@@ -1,6 +1,9 @@
 package app
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Query is one SQL execution.
 type Query struct {
@@ -13,6 +16,9 @@ type Query struct {
 	ErrorLogged        bool       // its end says whether it failed, as from Spark 3.4
 	ModifiedConfigs    Properties // session settings that differ from the application's
 	JobIDs             []int
+	// Arguments are those of a command that writes, where only the text of its first plan has
+	// them. They end with their first line, and of a data source's options keep those that name the table.
+	Arguments string
 
 	Plan        Plan // the last one
 	InitialPlan Plan // without metrics; empty unless adaptive execution replaced it
@@ -44,6 +50,25 @@ func (n *PlanNode) Metric(name string) Opt[int64] {
 	return Opt[int64]{}
 }
 
+// OutputRows is the name of the metric in which an operator counts its rows.
+const OutputRows = "number of output rows"
+
+// Rows returns the rows that node i passes on. An operator that does not count them has its children's.
+func (p Plan) Rows(i int) Opt[int64] {
+	rows := p[i].Metric(OutputRows)
+	if rows.Valid {
+		return rows
+	}
+	for _, child := range p[i].Children {
+		if !strings.Contains(p[child].Name, "Subquery") {
+			if more := p.Rows(child); more.Valid {
+				rows = Some(rows.V + more.V)
+			}
+		}
+	}
+	return rows
+}
+
 // Metric is one SQL metric of an operator.
 type Metric struct {
 	ID   int64 // the accumulator; reused subtrees repeat it
@@ -67,7 +92,14 @@ type StreamBatch struct {
 	DurationsMillis       []Count // by step: addBatch, triggerExecution and the like
 	StateRows             Opt[int64]
 	StateMemoryBytes      Opt[int64]
+	Sources               []StreamSource
 	Sink                  string
+}
+
+// StreamSource is one source's part in a micro-batch.
+type StreamSource struct {
+	Description string
+	InputRows   Opt[int64]
 }
 
 // Stream is one run of a Structured Streaming query. A restart keeps the ID and has a new RunID.

@@ -97,6 +97,11 @@ func (s *Stage) MissingTasks() int64 {
 	return max(0, s.NumTasks-s.Tasks.Complete)
 }
 
+// RanEachTaskOnce reports whether its sums count all of its work, and none twice.
+func (s *Stage) RanEachTaskOnce() bool {
+	return s.Attempt == 0 && s.Tasks.Seen() == s.NumTasks && s.Tasks.Complete == s.NumTasks
+}
+
 // Sum returns one of the sums over its tasks. It is unknown if tasks ran and the log has the end of none.
 func (s *Stage) Sum(value int64) Opt[int64] {
 	if s.MissingTasks() > 0 && s.Tasks.Seen() == 0 {

@@ -40,6 +40,17 @@ func (o *Opt[T]) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, &o.V)
 }
 
+// Sum adds values up. It is unknown if any is, or if there are none.
+func Sum(values ...Opt[int64]) (total Opt[int64]) {
+	for _, value := range values {
+		if !value.Valid {
+			return Opt[int64]{}
+		}
+		total = Some(total.V + value.V)
+	}
+	return total
+}
+
 // Ratio returns part/whole, which is unknown unless whole is positive.
 func Ratio(part, whole int64) Opt[float64] {
 	if whole <= 0 {

@@ -44,7 +44,7 @@ var operatorsTable = newAppTable("operators", "One row per node of a SQL executi
 	columnar.IntList("stage_ids", "The stages whose tasks updated its metrics.", func(r operatorRow) []int { return r.v.StageIDs }),
 	columnar.Counts("metrics", "Its SQL metrics that have a value, by Spark's names and in Spark's units. A task that ran twice counts once. Peaks are maxima, and averages are left out.", func(r operatorRow) []app.Count { return metricValues(r.v.Metrics) }),
 	columnar.OptInt("output_rows", "The metric `number of output rows`.", func(r operatorRow) app.Opt[int64] { return r.v.Metric("number of output rows") }),
-	columnar.Text("scan_table", "Of a scan: the table's name, else its location.", func(r operatorRow) string { return scannedTable(r.v.PlanNode) }),
+	columnar.Text("scan_table", "Of a scan: the table's name, else its location. `table_access` gives each table one name.", scannedTable),
 	columnar.Text("scan_format", "Of a scan: the file format.", func(r operatorRow) string { return r.v.Metadata.Get("Format") }),
 	columnar.OptInt("files_read", "The metric `number of files read`.", func(r operatorRow) app.Opt[int64] { return r.v.Metric("number of files read") }),
 	columnar.OptInt("files_read_bytes", "The metric `size of files read`.", func(r operatorRow) app.Opt[int64] { return r.v.Metric("size of files read") }),
@@ -77,11 +77,15 @@ func metricValues(metrics []app.Metric) []app.Count {
 }
 
 // scannedTable reads a file scan's name, "Scan parquet db.orders", else its
-// location, "InMemoryFileIndex(1 paths)[s3://lake/orders]".
-func scannedTable(n *app.PlanNode) string {
+// location, "InMemoryFileIndex(1 paths)[s3://lake/orders]". Lineage names the other scans.
+func scannedTable(r operatorRow) string {
+	n := r.v.PlanNode
 	location := n.Metadata.Get("Location")
 	if location == "" {
-		return ""
+		if !strings.Contains(n.Name, "Scan") {
+			return ""
+		}
+		return r.a.Lineage.Scans[app.OperatorRef{QueryID: r.v.queryID, Operator: r.v.id}].String()
 	}
 	if words := strings.Fields(n.Name); len(words) == 3 && strings.HasSuffix(words[0], "Scan") {
 		return words[2]

@@ -22,6 +22,7 @@ var stagesTable = newAppTable("stages",
 		spreadColumns("task_read", "bytes", "bytes read", func(r stageRow) *app.Spread { return &r.v.ReadBytes }),
 		stageSkewColumns,
 		stageHudiColumns,
+		stageTableColumns,
 	)...)
 
 var stageFactColumns = []columnar.Column[stageRow]{
@@ -69,6 +70,17 @@ var stageHudiColumns = []columnar.Column[stageRow]{
 	columnar.OptBool("hudi_metadata_table", "It works on the table's metadata table.", func(r stageRow) app.Opt[bool] { return known(hudiStage(r).MetadataTable, hudiStage(r).Phase != "") }),
 	columnar.OptInt("hudi_span_id", "The commit or table service; see `hudi_spans`.", func(r stageRow) app.Opt[int] { return hudiStage(r).Span }),
 }
+
+var stageTableColumns = []columnar.Column[stageRow]{
+	columnar.Text("table_format", "`hudi`, `delta` or `iceberg`. This and the next five are NULL for a stage that did no work for such a table.", func(r stageRow) app.Format { return tableStage(r).Table.Format }),
+	columnar.Text("table_name", "The table that its write changes, or whose log it reads, as in `table_access`.", func(r stageRow) string { return tableStage(r).Table.String() }),
+	columnar.Text("table_path", "That table's path.", func(r stageRow) string { return tableStage(r).Table.Path }),
+	columnar.Text("operation", "As in `writes`, or `READ` where it replays a log or skips files for a query.", func(r stageRow) app.Operation { return tableStage(r).Operation }),
+	columnar.Text("phase", "The step of the operation.", func(r stageRow) app.Phase { return tableStage(r).Phase }),
+	columnar.OptInt("write_id", "The operation; see `writes`.", func(r stageRow) app.Opt[int] { return tableStage(r).Write }),
+}
+
+func tableStage(r stageRow) app.TableStage { return r.a.Lakehouse.Stage(r.i) }
 
 var noHudiStage app.HudiStage
 

@@ -21,7 +21,7 @@ import (
 var appTables = []appTable{
 	appsTable, usageTable, jobsTable, stagesTable, executorsTable, configsTable, failuresTable,
 	queriesTable, operatorsTable, gapsTable, streamBatchesTable,
-	findingsTable, sizingTable, hudiSpansTable, hudiSpanEvidenceTable, glutenAppsTable, glutenBlockersTable,
+	findingsTable, sizingTable, writesTable, tableAccessTable, hudiSpansTable, hudiSpanEvidenceTable, glutenAppsTable, glutenBlockersTable,
 }
 
 // All lists every table of a dataset.

@@ -67,6 +67,8 @@ func (d *Decoder) environment() *EnvironmentUpdate {
 			e.System = SortProperties(d.propertyList(0))
 		case "JVM Information":
 			e.JVM = SortProperties(d.propertyList(0))
+		case "Hadoop Properties":
+			e.DefaultFS = d.textField("fs.defaultFS")
 		case "Classpath Entries":
 			e.Jars = d.jars()
 		}

@@ -77,13 +77,31 @@ func (d *Decoder) streamBatch(batch *app.StreamBatch) {
 				batch.DurationsMillis = append(batch.DurationsMillis, app.Count{Name: d.texts.get(step), N: d.scan.Int()})
 			}
 		case "sources":
-			d.sumFields(map[string]*app.Opt[int64]{"numInputRows": &batch.InputRows})
+			for range d.scan.Elements {
+				source := d.streamSource()
+				batch.Sources = append(batch.Sources, source)
+				if source.InputRows.Valid {
+					batch.InputRows = app.Some(batch.InputRows.V + source.InputRows.V)
+				}
+			}
 		case "stateOperators":
 			d.sumFields(map[string]*app.Opt[int64]{"numRowsTotal": &batch.StateRows, "memoryUsedBytes": &batch.StateMemoryBytes})
 		case "sink":
 			batch.Sink = d.textField("description")
 		}
 	}
+}
+
+func (d *Decoder) streamSource() (source app.StreamSource) {
+	for key := range d.scan.Fields {
+		switch string(key) {
+		case "description":
+			source.Description = d.text()
+		case "numInputRows":
+			source.InputRows = d.optInt()
+		}
+	}
+	return source
 }
 
 // sumFields adds up the named numbers over a list of objects.

@@ -27,7 +27,7 @@ func (c *checker) checkPlans() {
 					check = c.checkFilesWritten
 				case "data size":
 					check = c.checkBroadcast
-				case outputRows:
+				case app.OutputRows:
 					if m.Value.V >= int64(c.t.JoinMinRows) {
 						check = c.checkJoin
 					}
@@ -103,13 +103,11 @@ func (c *checker) largestHeap() (bytes int64) {
 	return bytes
 }
 
-const outputRows = "number of output rows"
-
 func (c *checker) checkJoin(q *app.Query, node *app.PlanNode, rows int64) {
 	if len(node.Children) != 2 || len(node.StageIDs) == 0 || !containsAny(node.Name, "Join", "CartesianProduct") {
 		return
 	}
-	left, right := rowsFrom(q.Plan, node.Children[0]), rowsFrom(q.Plan, node.Children[1])
+	left, right := q.Plan.Rows(node.Children[0]).V, q.Plan.Rows(node.Children[1]).V
 	i, ran := c.App.StageIndex(app.StageRef{ID: node.StageIDs[0]})
 	if !ran || left == 0 || right == 0 || !exceeds(rows, max(left, right), c.t.JoinRatio) {
 		return
@@ -119,18 +117,4 @@ func (c *checker) checkJoin(q *app.Query, node *app.PlanNode, rows int64) {
 			humanize.Count(left), humanize.Count(right), humanize.Times(app.Ratio(rows, max(left, right)).V), operatorText(node))
 		t.Threshold = fmt.Sprintf("over %s its larger input, and at least %s rows", humanize.Times(c.t.JoinRatio), humanize.Number(c.t.JoinMinRows))
 	}
-}
-
-// rowsFrom returns the rows that an operator passes on, or 0 if they are unknown. One that does not count them has its children's.
-func rowsFrom(plan app.Plan, i int) (rows int64) {
-	node := &plan[i]
-	if counted := node.Metric(outputRows); counted.Valid {
-		return counted.V
-	}
-	for _, child := range node.Children {
-		if !strings.Contains(plan[child].Name, "Subquery") {
-			rows += rowsFrom(plan, child)
-		}
-	}
-	return rows
 }

@@ -59,10 +59,10 @@ func (r *run) scan(path string, bytes int64) *app.Stage {
 // join adds a query whose join makes some rows of two inputs.
 func (r *run) join(rows, left, right int64) {
 	r.stage(testCores, minute)
-	r.operator("SortMergeJoin", map[string]int64{outputRows: rows}).Children = []int{1, 2}
+	r.operator("SortMergeJoin", map[string]int64{app.OutputRows: rows}).Children = []int{1, 2}
 	plan := &r.App.Queries[0].Plan
 	for i, n := range []int64{left, right} {
-		*plan = append(*plan, app.PlanNode{Name: "Scan", Metrics: []app.Metric{{ID: int64(10 + i), Name: outputRows, Value: app.Some(n)}}})
+		*plan = append(*plan, app.PlanNode{Name: "Scan", Metrics: []app.Metric{{ID: int64(10 + i), Name: app.OutputRows, Value: app.Some(n)}}})
 	}
 }
 

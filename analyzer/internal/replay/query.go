@@ -30,7 +30,7 @@ func (r *Replayer) queryStart(e *eventlog.QueryStart) {
 	r.queries[e.ID] = len(r.App.Queries)
 	r.App.Queries = append(r.App.Queries, app.Query{
 		ID: e.ID, RootID: e.RootID, Description: e.Description, Details: e.Details,
-		StartedAt: r.seen(e.At), ModifiedConfigs: e.ModifiedConfigs,
+		StartedAt: r.seen(e.At), ModifiedConfigs: e.ModifiedConfigs, Arguments: r.decoder.Arguments(e),
 	})
 	r.Weight += recordWeight
 	open := new(OpenQuery)

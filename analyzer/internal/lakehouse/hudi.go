@@ -1,0 +1,89 @@
+package lakehouse
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/analyzer/internal/plantext"
+	"github.com/stagescan/stagescan/analyzer/internal/statement"
+)
+
+// hudiCommands tell SQL's statements apart, which Hudi carries out as upserts and deletes.
+var hudiCommands = map[string]app.Operation{
+	"MergeIntoHoodieTableCommand":      app.OperationMerge,
+	"UpdateHoodieTableCommand":         app.OperationUpdate,
+	"CreateHoodieTableAsSelectCommand": app.OperationCreate,
+}
+
+// hudi restates Hudi's spans. A streamer's own jobs on its source are no write.
+func (r *run) hudi(h *app.Hudi) (drafts []*draft) {
+	if h == nil {
+		return nil
+	}
+	owners := make([]*statement.Statement, len(r.app.Stages))
+	for _, s := range r.statements {
+		for _, i := range s.Stages {
+			owners[i] = s
+		}
+	}
+	for i := range h.Spans {
+		span := &h.Spans[i]
+		if span.Operation == app.OpStreamerSync || span.Operation == app.OpUnknown {
+			continue
+		}
+		d := &draft{Write: app.Write{
+			Span: span.Span, Failed: span.Failed, HudiSpan: app.Some(i), StreamID: span.StreamID, BatchID: span.BatchID,
+			Command: cmp.Or(span.WriteType, strings.ToLower(string(span.Operation))),
+		}}
+		var owner *statement.Statement
+		for _, index := range span.Stages {
+			d.stages = append(d.stages, stage{index: index, phase: h.Stages[index].Phase})
+			if owner == nil || owners[index] != nil && h.Stages[index].Phase == app.PhaseDataWrite {
+				owner = owners[index]
+			}
+		}
+		if owner != nil {
+			d.QueryID = app.Some(owner.Head.ID)
+		}
+		if d.Table, d.Operation = r.hudiTable(span, owner), hudiOperation(span, owner); d.Operation == app.OperationWrite {
+			d.Command = ""
+		}
+		drafts = append(drafts, d)
+	}
+	return drafts
+}
+
+// hudiTable falls back on the name in Hudi's labels, which is no catalog's, only where the path is unknown.
+func (r *run) hudiTable(span *app.HudiSpan, owner *statement.Statement) app.Table {
+	table := app.Table{Path: span.BasePath, Format: app.FormatHudi}
+	if table.Path == "" && owner != nil && owner.Name == "SaveIntoDataSourceCommand" {
+		options := plantext.ParseSave(owner.Arguments).Options
+		if name := options["hoodie.table.name"]; span.Table == "" || name == "" || name == span.Table {
+			table.Path = options["path"]
+		}
+	}
+	if table.Path == "" {
+		table.Name = span.Table
+		return table
+	}
+	return r.tables.Complete(table)
+}
+
+func hudiOperation(span *app.HudiSpan, owner *statement.Statement) app.Operation {
+	switch kind := span.WriteType; {
+	case span.Operation != app.OpWrite:
+		return app.Operation(span.Operation)
+	case owner != nil && hudiCommands[owner.Name] != "":
+		return hudiCommands[owner.Name]
+	case strings.Contains(kind, "overwrite"):
+		return app.OperationOverwrite
+	case strings.Contains(kind, "upsert"):
+		return app.OperationUpsert
+	case strings.Contains(kind, "insert"):
+		return app.OperationAppend
+	case strings.Contains(kind, "delete"):
+		return app.OperationDelete
+	}
+	return app.OperationWrite
+}

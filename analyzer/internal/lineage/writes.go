@@ -1,0 +1,83 @@
+package lineage
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/analyzer/internal/statement"
+)
+
+func (t *tracer) lakehouseWrites(writes ...*app.Write) (accesses []access) {
+	for _, w := range writes {
+		if w.Table.String() == "" {
+			continue
+		}
+		x := access{Access: app.Access{
+			Direction: app.DirectionWrite, Table: w.Table, Operation: w.Operation, Failed: w.Failed, Bytes: w.BytesAdded, Rows: w.RowsWritten, Files: w.FilesAdded,
+		}}
+		for _, i := range w.Stages {
+			if stage := t.lake.Stage(i); stage.Phase != app.PhaseSource && stage.Table.Is(w.Table) {
+				x.stages = append(x.stages, i)
+			}
+		}
+		accesses = append(accesses, x)
+	}
+	return merge(accesses)
+}
+
+// plainWrite returns a statement's write to files, Hive, JDBC or Kafka, if it has one.
+func (t *tracer) plainWrite(s *statement.Statement) []access {
+	table, operation := t.tables.Target(s), plainOperation(s)
+	if table.String() == "" || operation == "" {
+		return nil
+	}
+	x := access{Access: app.Access{Direction: app.DirectionWrite, Table: table, Operation: operation}}
+	for _, q := range s.Queries {
+		if node := statement.CommandOf(q).Node; node != nil && node.Metric("number of written files").Valid {
+			x.Files, x.Bytes, x.Rows = node.Metric("number of written files"), node.Metric("written output"), node.Metric(app.OutputRows)
+		}
+	}
+	var rows, bytes int64
+	exact := !s.Failed
+	for _, i := range s.Stages {
+		if stage := &t.app.Stages[i]; stage.Metrics.OutputRecords > 0 {
+			x.stages, rows, bytes = append(x.stages, i), rows+stage.Metrics.OutputRecords, bytes+stage.Metrics.OutputBytes
+			exact = exact && stage.RanEachTaskOnce()
+		}
+	}
+	if len(x.stages) == 0 && len(s.Stages) > 0 && !s.Failed { // Kafka's writer counts nothing
+		x.stages = s.Stages[len(s.Stages)-1:]
+	}
+	x.Rows = cmp.Or(x.Rows, app.Opt[int64]{V: rows, Valid: exact && rows > 0})
+	x.Bytes = cmp.Or(x.Bytes, app.Opt[int64]{V: bytes, Valid: exact && bytes > 0})
+	return []access{x}
+}
+
+// overwrites finds the save mode among a command's arguments, or the flag that a Hive write has after its SerDe or its folder.
+var overwrites = regexp.MustCompile(`[\])], Overwrite\b|SerDe, (?:(?:Map\(|\[)[^\])]*[\])], )?true, `)
+
+// plainOperation is empty for a statement that writes no plain table, though it may name one.
+func plainOperation(s *statement.Statement) app.Operation {
+	switch {
+	case s.Node == nil:
+		return app.OperationAppend // a stream's sink
+	case strings.Contains(s.Name, "AsSelect"):
+		if len(s.Stages) == 0 && !s.Failed {
+			return "" // the table was there already
+		}
+		if strings.Contains(s.Arguments, "`, Append") {
+			return app.OperationAppend
+		}
+		if strings.Contains(s.Arguments, "`, Overwrite") || strings.Contains(s.Name, "Replace") {
+			return app.OperationOverwrite
+		}
+		return app.OperationCreate
+	case !strings.Contains(s.Name, "InsertInto") && !strings.Contains(s.Name, "SaveInto"):
+		return ""
+	case strings.Contains(s.Name, "DirCommand") || overwrites.MatchString(s.Arguments):
+		return app.OperationOverwrite
+	}
+	return app.OperationAppend
+}

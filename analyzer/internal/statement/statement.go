@@ -1,0 +1,152 @@
+// Package statement gathers SQL executions into the statements that a user ran.
+//
+// One MERGE into a Delta table is a dozen executions. Spark links each to its root
+// from 3.4, but under foreachBatch that root is the micro-batch, which may hold many
+// statements. So an execution belongs to the command that was running when it started.
+package statement
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/analyzer/internal/plantext"
+)
+
+// Statement is a SQL execution with those that it caused.
+type Statement struct {
+	Head    *app.Query
+	Queries []*app.Query // the head first
+	Stages  []int        // those that ran, as indexes into Application.Stages
+	Command              // of the head
+	Failed  bool
+
+	// Stream is a progress report of the stream whose micro-batch this runs.
+	// OwnProgress says that it is the report on this very batch.
+	Stream      *app.StreamBatch
+	OwnProgress bool
+}
+
+// Command is the node at the top of a plan that does more than return rows. The zero value is none.
+type Command struct {
+	Node      *app.PlanNode
+	Name      string // such as MergeIntoCommand or AppendData
+	Arguments string
+}
+
+// v2Commands are those of Spark's commands whose names do not start with Execute.
+var v2Commands = []string{
+	"AppendData", "Overwrite", "ReplaceData", "WriteDelta", "WriteToDataSourceV2", "DeleteFromTable", "TruncateTable",
+	"Call", "CreateTable", "ReplaceTable", "Atomic", "AlterTable", "CacheTable",
+}
+
+// CommandOf returns a query's command.
+func CommandOf(q *app.Query) Command {
+	for i := range q.Plan {
+		node := &q.Plan[i]
+		if strings.HasPrefix(node.Name, "Execute ") || slices.ContainsFunc(v2Commands, func(name string) bool { return strings.HasPrefix(node.Name, name) }) {
+			return Command{node, plantext.CommandName(node.Name), cmp.Or(q.Arguments, strings.TrimSpace(strings.TrimPrefix(node.Description, node.Name)))}
+		}
+		wraps := node.Name == "AdaptiveSparkPlan" || node.Name == "ResultQueryStage" || strings.HasSuffix(node.Name, "ToRow")
+		if !wraps {
+			break
+		}
+	}
+	return Command{}
+}
+
+// Span is when the statement ran.
+func (s *Statement) Span() app.Span { return app.Span{Start: s.Head.StartedAt, End: s.Head.EndedAt} }
+
+// Of returns an application's statements, in order.
+func Of(a *app.Application) []*Statement {
+	var all, running []*Statement
+	owners := make(map[int64]*Statement, len(a.Queries))
+	for i := range a.Queries {
+		q := &a.Queries[i]
+		running = slices.DeleteFunc(running, func(s *Statement) bool { return s.Head.EndedAt.Known() && s.Head.EndedAt < q.StartedAt })
+		running = running[max(0, len(running)-maxRunning):]
+		command := CommandOf(q)
+		s := owner(q, command, running)
+		if s == nil {
+			s = &Statement{Head: q, Command: command, Failed: a.QueryStatus(q) == app.QueryFailed}
+			all, running = append(all, s), append(running, s)
+		}
+		s.Queries, owners[q.ID] = append(s.Queries, q), s
+	}
+	for i := range a.Stages {
+		if stage := &a.Stages[i]; stage.Ran() && stage.QueryID.Valid && owners[stage.QueryID.V] != nil {
+			s := owners[stage.QueryID.V]
+			s.Stages = append(s.Stages, i)
+		}
+	}
+	linkStreams(a, all)
+	return all
+}
+
+// maxRunning bounds the work on a log in which the ends of executions are lost.
+const maxRunning = 256
+
+// owner returns the running statement that caused q, or nil if q is a statement of its own.
+func owner(q *app.Query, command Command, running []*Statement) *Statement {
+	if q.RootID.Valid && q.RootID.V == q.ID {
+		return nil
+	}
+	var root *Statement
+	var commands []*Statement
+	for _, s := range running {
+		switch {
+		case !s.mayHaveCaused(q):
+		case command.Node != nil && !s.delegatesTo(command):
+		case s.Head.ID == q.RootID.Or(-1) || s.Node == nil:
+			root = s
+		default:
+			commands = append(commands, s)
+		}
+	}
+	if len(commands) > 1 { // they run on threads of their own
+		commands = slices.DeleteFunc(commands, func(s *Statement) bool { return !s.namesPathOf(q) })
+	}
+	if len(commands) == 1 {
+		return commands[0]
+	}
+	return root
+}
+
+func (s *Statement) mayHaveCaused(q *app.Query) bool {
+	head := s.Head
+	if head.EndedAt.Known() && head.EndedAt < q.EndedAt {
+		return false
+	}
+	if q.RootID.Valid {
+		return head.RootID == q.RootID
+	}
+	// Without a root, an execution on another thread must not be taken for a nested one.
+	nests := s.Node != nil && len(s.Node.Children) == 0 || isMicroBatch(head)
+	sameWork := strings.Contains(q.Description, head.Description) ||
+		containsAny(q.Details, "DatabricksLogging", ".delta.", ".tahoe.", ".iceberg.", ".hudi.") || strings.HasPrefix(q.Description, "Delta: ")
+	return nests && sameWork
+}
+
+// delegatesTo reports whether the statement does its writing through an inner command.
+func (s *Statement) delegatesTo(inner Command) bool {
+	wraps := containsAny(s.Name, "AsSelect", "SaveInto", "DirCommand", "Hoodie", "WriteToDataSourceV2", "ExecV1") || s.Name == "Call"
+	return wraps && containsAny(inner.Name, "AppendData", "Overwrite", "InsertInto", "SaveInto", "WriteToDataSourceV2", "WriteIntoDelta")
+}
+
+// namesPathOf reports whether the statement's arguments have the path that one of q's scans starts with.
+func (s *Statement) namesPathOf(q *app.Query) bool {
+	return slices.ContainsFunc(q.Plan, func(node app.PlanNode) bool {
+		text := node.Metadata.Get("Location") + node.Name
+		_, path, _ := strings.Cut(text, ":/")
+		path, _, _ = strings.Cut(path, "]")
+		path, _, _ = strings.Cut(path, "/_delta_log")
+		path = strings.TrimLeft(path, "/")
+		return path != "" && containsAny(s.Arguments, path+",", path+"]")
+	})
+}
+
+func containsAny(text string, words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
+}
