@@ -7,6 +7,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/testkit/fixture"
@@ -103,7 +105,9 @@ func TestEachCommitOfAHistoryIsOneWriteWithItsCounts(t *testing.T) {
 				continue
 			}
 			slices.SortStableFunc(writes, func(x, y app.Write) int { return strings.Compare(x.Table.Path, y.Table.Path) })
-			slices.SortStableFunc(s.Commits, func(x, y fixture.Commit) int { return strings.Compare(run.Table(x.Table).Path, run.Table(y.Table).Path) })
+			slices.SortStableFunc(s.Commits, func(x, y fixture.Commit) int {
+				return strings.Compare(run.Table(x.Table).Path, run.Table(y.Table).Path)
+			})
 			for i, w := range writes {
 				table, operation := s.Target, s.Operation
 				if i < len(s.Commits) {
@@ -232,4 +236,29 @@ func TestATableHasOneNameWhetherReachedByPathOrByCatalog(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestFindingsFallOnTheBadlyKeptTablesAlone(t *testing.T) {
+	// The tables are small, so only the floors on time are lowered.
+	config := analyzer.Config{Findings: map[string]float64{"min_core_seconds": 0.001, "min_core_share": 0.000001}}
+	for _, run := range fixture.LakehouseRuns(t, "*-troubles") {
+		var got []string
+		for _, f := range explainRun(t, &run, analyzer.Options{Config: config}).Findings {
+			if slices.Contains([]app.FindingKind{"write_amplification", "file_skipping", "delete_files", "small_files_read", "small_files_written"}, f.Kind) {
+				got = append(got, string(f.Kind)+" "+f.Table)
+				t.Logf("%s: %s", f.Kind, f.Evidence)
+			}
+		}
+		slices.Sort(got)
+		want := []string{
+			"delete_files lake.kept.ordered",
+			"file_skipping kept.ordered", // the MERGE without a bound; its look-up skips well
+			"file_skipping kept.scattered", "file_skipping lake.kept.scattered",
+			"small_files_read kept.ordered", "small_files_read kept.scattered", "small_files_read lake.kept.ordered", "small_files_read lake.kept.scattered",
+			"write_amplification kept.copied", "write_amplification lake.kept.copied",
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%s: %s", run.Name, diff)
+		}
+	}
 }

@@ -68,6 +68,18 @@ func (a *Application) QueryIndex(id int64) (int, bool) {
 	return sort.Find(len(a.Queries), func(i int) int { return cmp.Compare(id, a.Queries[i].ID) })
 }
 
+// RanStages lists the attempts that ran of some stages, as indexes into Stages.
+func (a *Application) RanStages(ids []int) (indexes []int) {
+	for _, id := range ids {
+		for i, end := a.Attempts(id); i < end; i++ {
+			if a.Stages[i].Ran() {
+				indexes = append(indexes, i)
+			}
+		}
+	}
+	return indexes
+}
+
 // TaskMillis adds up the task time of some stages, which are indexes into Stages.
 func (a *Application) TaskMillis(stages []int) (millis int64) {
 	for _, i := range stages {

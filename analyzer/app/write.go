@@ -26,6 +26,11 @@ func Phases() []Phase {
 	}
 }
 
+// ReadsLog reports whether the phase works on a Delta table's log, and not on its rows.
+func (p Phase) ReadsLog() bool {
+	return p == PhaseLogReplay || p == PhaseFileSkipping || p == PhaseCheckpoint
+}
+
 // Operation is what is done to a table, in words that all formats share.
 // Hudi's other table services keep the name of their [HudiOperation].
 type Operation string
@@ -60,6 +65,11 @@ func RowOperations() []Operation {
 
 // ChangesRows reports whether the operation is one of [RowOperations].
 func (o Operation) ChangesRows() bool { return slices.Contains(RowOperations(), o) }
+
+// MatchesRows reports whether the operation first looks for the rows that it changes.
+func (o Operation) MatchesRows() bool {
+	return o == OperationMerge || o == OperationUpdate || o == OperationDelete
+}
 
 // Lakehouse explains an application's work on Hudi, Delta Lake and Iceberg tables.
 type Lakehouse struct {
@@ -119,8 +129,8 @@ type Changes struct {
 
 	FilesAdded, FilesRemoved, BytesAdded, BytesRemoved Opt[int64]
 	DeleteFilesAdded                                   Opt[int64]
-	// FilesSearched are those that file skipping left to be read for matches.
-	FilesSearched, FilesSkipped Opt[int64]
+	// FilesSearched are those that file skipping left to be read for matches, and FilesMatched those that had any.
+	FilesSearched, FilesSkipped, FilesMatched Opt[int64]
 }
 
 // NamedSpan is a stretch of time that belongs to something, such as a phase.

@@ -43,5 +43,6 @@ var writesTable = newAppTable("writes", "One row per write or maintenance operat
 	columnar.OptInt("bytes_added", "The size of its new files.", func(r writeRow) app.Opt[int64] { return r.v.BytesAdded }),
 	columnar.OptInt("bytes_removed", "The size of the files that left.", func(r writeRow) app.Opt[int64] { return r.v.BytesRemoved }),
 	columnar.OptInt("files_searched", "Files that skipping left to be read for matches.", func(r writeRow) app.Opt[int64] { return r.v.FilesSearched }),
+	columnar.OptInt("files_matched", "Those in which it found any.", func(r writeRow) app.Opt[int64] { return r.v.FilesMatched }),
 	columnar.OptInt("files_skipped", "Files that skipping ruled out. Iceberg does not count those in a manifest that it skipped whole.", func(r writeRow) app.Opt[int64] { return r.v.FilesSkipped }),
 )

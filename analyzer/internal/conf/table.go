@@ -37,6 +37,7 @@ const (
 
 	ShufflePartitions  = "spark.sql.shuffle.partitions"
 	SplitBytes         = "spark.sql.files.maxPartitionBytes"
+	ListingTasks       = "spark.sql.sources.parallelPartitionDiscovery.parallelism"
 	OpenCost           = "spark.sql.files.openCostInBytes"
 	MinScanTasks       = "spark.sql.files.minPartitionNum"
 	LeafParallelism    = "spark.sql.leafNodeDefaultParallelism"
@@ -82,6 +83,7 @@ var table = map[string]entry{
 	TrackingTimeout:   {since: "3.0"},
 
 	ShufflePartitions:  {"1.1", "200"},
+	ListingTasks:       {"2.1", "10000"},
 	SplitBytes:         {"2.0", "128MB"},
 	OpenCost:           {"2.0", "4MB"},
 	MinScanTasks:       {since: "3.1"},

@@ -34,6 +34,8 @@ var catalog = []*kind{
 	&smallFilesRead, &smallFilesWritten, &largeBroadcast, &explodingJoin, &repeatedWork, &repeatedRead,
 	&idleCores, &driverGaps, &queryOnDriver, &slowHost, &executorLoss, &memoryTooSmall, &memoryTooLarge,
 
+	&copiedRows, &poorSkipping, &slowPlanning, &deleteFiles,
+
 	&hudiSimpleIndex, &hudiBloomPruning, &hudiBloomSkew, &hudiFewShards, &hudiSource,
 	&hudiFewTasks, &hudiManyTasks, &hudiSpill, &hudiAmplification, &hudiMergeMemory,
 	&hudiProbe, &hudiLargeBuckets, &hudiSort, &hudiMetadata, &hudiStreamingCollapse,

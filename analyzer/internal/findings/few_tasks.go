@@ -18,7 +18,7 @@ import (
 func (c *checker) checkFewTasks(i int, s *app.Stage) {
 	times, phase := &s.TaskTimeMillis, c.hudiStage(i).Phase
 	dividedByHudi := phase != "" && phase != app.PhaseSource
-	if times.Max < millis(c.t.FewTasksMinSeconds) || s.Attempt > 0 || dividedByHudi || c.Platform.GPU {
+	if times.Max < millis(c.t.FewTasksMinSeconds) || s.Attempt > 0 || dividedByHudi || c.isFormatsOwn(i) || c.Platform.GPU {
 		return
 	}
 	cores := c.cores.mean(stageSpan(s))

@@ -34,6 +34,8 @@ func Find(analysis *app.Analysis, t Thresholds, disabled []app.FindingKind) Resu
 	}
 	c.checkStages()
 	c.checkPlans()
+	c.checkWrites()
+	c.checkPlanning()
 	c.checkRepeats()
 	c.checkCores() // after the checks that may explain idle cores
 	c.checkExecutors()
@@ -49,14 +51,15 @@ func Find(analysis *app.Analysis, t Thresholds, disabled []app.FindingKind) Resu
 
 type checker struct {
 	*app.Analysis
-	t        Thresholds
-	disabled []app.FindingKind
-	settings conf.Scope
-	cores    coreClock
-	byHost   map[string]app.Standing
-	tallies  map[subject]*tally
-	order    []*tally
-	withheld []app.Withheld
+	t         Thresholds
+	disabled  []app.FindingKind
+	settings  conf.Scope
+	cores     coreClock
+	byHost    map[string]app.Standing
+	plannings plannings
+	tallies   map[subject]*tally
+	order     []*tally
+	withheld  []app.Withheld
 }
 
 type subject struct {
@@ -108,7 +111,12 @@ func (c *checker) stageHitOn(k *kind, name string, i int, coreMillis int64) *tal
 	if t != nil {
 		s, h := &c.App.Stages[i], c.hudiStage(i)
 		t.StageID, t.StageAttempt, t.StageKey, t.QueryID = app.Some(s.ID), app.Some(s.Attempt), key, s.QueryID
-		t.Table, t.Phase = h.Table, h.Phase
+		t.Table, t.Phase, t.Format = h.Table, h.Phase, ""
+		if lake := c.Lakehouse.Stage(i); h.Phase != "" {
+			t.Format = app.FormatHudi
+		} else if lake.Phase != app.PhaseUnknown {
+			t.Table, t.Phase, t.Format = lake.Table.String(), lake.Phase, lake.Table.Format
+		}
 	}
 	return t
 }
@@ -148,6 +156,9 @@ func (c *checker) material() []app.Finding {
 		if c.isMaterial(t) {
 			if t.StageID.Valid && t.Occurrences > 1 && !t.kind.namesStages {
 				t.Evidence += fmt.Sprintf(" It is the worst of %s that do the same work.", humanize.Plural(t.Occurrences, "stage"))
+			}
+			if strings.HasPrefix(string(t.Kind), "hudi_") {
+				t.Format = app.FormatHudi
 			}
 			found = append(found, t.Finding)
 		}

@@ -158,6 +158,7 @@ func findKind(r *run, k *kind) (app.Finding, bool) {
 func TestEveryKindFiresAndHasANearMiss(t *testing.T) {
 	all := maps.Clone(boundaries)
 	maps.Copy(all, hudiBoundaries)
+	maps.Copy(all, lakehouseBoundaries)
 	for _, k := range catalog {
 		if len(all[k]) == 0 {
 			t.Errorf("%s has no case", k.name)

@@ -3,10 +3,12 @@ package findings
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/analyzer/internal/identity"
+	"github.com/stagescan/stagescan/analyzer/internal/plantext"
 	"github.com/stagescan/stagescan/internal/humanize"
 )
 
@@ -19,12 +21,14 @@ func (c *checker) checkPlans() {
 			node := &q.Plan[j]
 			for k := range node.Metrics {
 				m := &node.Metrics[k]
-				var check func(*app.Query, *app.PlanNode, int64)
+				var check func(q *app.Query, node int, value int64)
 				switch m.Name {
-				case "number of files read":
+				case "number of files read", "number of result data files":
 					check = c.checkFilesRead
 				case "number of written files":
 					check = c.checkFilesWritten
+				case "total planning duration (ms)":
+					check = c.noteScanPlanning
 				case "data size":
 					check = c.checkBroadcast
 				case app.OutputRows:
@@ -34,23 +38,42 @@ func (c *checker) checkPlans() {
 				}
 				if check != nil && m.Value.V > 0 && !seen[m.ID] {
 					seen[m.ID] = true
-					check(q, node, m.Value.V)
+					check(q, j, m.Value.V)
 				}
 			}
 		}
 	}
 }
 
-func (c *checker) checkFilesRead(q *app.Query, node *app.PlanNode, files int64) {
-	// Hudi's metadata files are small by design.
-	if size := node.Metric("size of files read"); c.areSmall(files, size) && !strings.Contains(node.Metadata.Get("Location"), "/.hoodie") {
-		c.smallFilesHit(&smallFilesRead, q, node, identity.Table(node), files, size.V)
+func (c *checker) scanned(q *app.Query, node int) app.Table {
+	return c.Lineage.Scans[app.OperatorRef{QueryID: q.ID, Operator: node}]
+}
+
+func (c *checker) checkFilesRead(q *app.Query, at int, files int64) {
+	node, table := &q.Plan[at], c.scanned(q, at)
+	stages := c.App.RanStages(node.StageIDs)
+	// A format's own metadata is small by design, and compaction is the cure.
+	isMetadata := containsAny(node.Metadata.Get("Location"), "/.hoodie", "DeltaLogFileIndex") || table.Format == "" && strings.Contains(node.Name, "BatchScan")
+	if isMetadata || slices.ContainsFunc(stages, func(i int) bool { return c.Lakehouse.Stage(i).Phase == app.PhaseExecution }) {
+		return
+	}
+	if table.Format == app.FormatDelta || table.Format == app.FormatIceberg {
+		if plantext.HasRuntimeFilter(node.Description) {
+			return
+		}
+		c.checkTableScan(q, at, table, files)
+	} else {
+		table = app.Table{Name: identity.Table(node)} // which is the same for each day's folder
+	}
+	if size := cmp.Or(node.Metric("size of files read"), node.Metric("total data file size (bytes)")); c.areSmall(files, size) {
+		c.smallFilesHit(&smallFilesRead, q.ID, stages, table, files, size.V)
 	}
 }
 
-func (c *checker) checkFilesWritten(q *app.Query, node *app.PlanNode, files int64) {
+func (c *checker) checkFilesWritten(q *app.Query, at int, files int64) {
+	node := &q.Plan[at]
 	if size := node.Metric("written output"); c.areSmall(files, size) {
-		c.smallFilesHit(&smallFilesWritten, q, node, identity.Target(node), files, size.V)
+		c.smallFilesHit(&smallFilesWritten, q.ID, c.App.RanStages(node.StageIDs), app.Table{Name: identity.Target(node)}, files, size.V)
 	}
 }
 
@@ -63,23 +86,19 @@ const (
 	millisPerFile = 50
 )
 
-func (c *checker) smallFilesHit(k *kind, q *app.Query, node *app.PlanNode, table string, files, size int64) {
-	var taskMillis int64
-	for _, id := range node.StageIDs {
-		for i, end := c.App.Attempts(id); i < end; i++ {
-			taskMillis += c.App.Stages[i].Metrics.TaskTimeMillis
-		}
-	}
-	lost := min((files-size/goodFileBytes-1)*millisPerFile, taskMillis/2)
-	if t := c.hit(k, table, c.coreMillis(lost)); t != nil {
-		t.QueryID, t.Table = app.Some(q.ID), table
+func (c *checker) smallFilesHit(k *kind, queryID int64, stages []int, table app.Table, files, size int64) {
+	lost := min((files-size/goodFileBytes-1)*millisPerFile, c.App.TaskMillis(stages)/2)
+	if t := c.hit(k, table.String(), c.coreMillis(lost)); t != nil {
+		t.about(table)
+		t.QueryID = app.Some(queryID)
 		t.Evidence = fmt.Sprintf("%s of %s hold %s, %s each on average.",
-			humanize.Plural(files, "file"), cmp.Or(table, "an unnamed table"), humanize.Bytes(size), humanize.Bytes(size/files))
+			humanize.Plural(files, "file"), cmp.Or(table.String(), "an unnamed table"), humanize.Bytes(size), humanize.Bytes(size/files))
 		t.Threshold = fmt.Sprintf("over %s files that average under %s", humanize.Number(c.t.SmallFilesCount), humanize.Bytes(mebibytes(c.t.SmallFileMiB)))
 	}
 }
 
-func (c *checker) checkBroadcast(q *app.Query, node *app.PlanNode, size int64) {
+func (c *checker) checkBroadcast(q *app.Query, at int, size int64) {
+	node := &q.Plan[at]
 	if size <= mebibytes(c.t.BroadcastMiB) || !strings.Contains(node.Name, "BroadcastExchange") {
 		return
 	}
@@ -103,7 +122,8 @@ func (c *checker) largestHeap() (bytes int64) {
 	return bytes
 }
 
-func (c *checker) checkJoin(q *app.Query, node *app.PlanNode, rows int64) {
+func (c *checker) checkJoin(q *app.Query, at int, rows int64) {
+	node := &q.Plan[at]
 	if len(node.Children) != 2 || len(node.StageIDs) == 0 || !containsAny(node.Name, "Join", "CartesianProduct") {
 		return
 	}

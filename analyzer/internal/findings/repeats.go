@@ -73,7 +73,7 @@ func (c *checker) sameStages(describe func(*app.Stage) string, measure func(*app
 	for i := range c.App.Stages {
 		s := &c.App.Stages[i]
 		whole := s.Status == app.StageComplete && s.Attempt == 0 && s.Tasks.Seen() == s.NumTasks
-		if v, large := measure(&s.Metrics); large && whole && c.hudiStage(i).Phase == "" && !s.Caches() {
+		if v, large := measure(&s.Metrics); large && whole && c.hudiStage(i).Phase == "" && !c.isRepeatedByFormat(i) && !s.Caches() {
 			alike[v] = append(alike[v], i)
 		}
 	}

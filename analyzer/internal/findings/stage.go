@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/analyzer/internal/conf"
 	"github.com/stagescan/stagescan/internal/humanize"
 )
 
@@ -105,7 +106,11 @@ func (c *checker) checkTinyTasks(i int, s *app.Stage) {
 		c.nameParallelism(t, i)
 		if k == &tinyTasks {
 			scope := c.settings.In(s)
-			t.advise(scope, c.largerTasks(s, scope)...)
+			remedies := c.largerTasks(s, scope)
+			if lake := c.Lakehouse.Stage(i); lake.Table.Format == app.FormatDelta && lake.Operation == app.OperationCleaning && s.NumTasks == scope.Int(conf.ListingTasks) {
+				remedies = []remedy{{setting: conf.ListingTasks, text: "VACUUM lists the table in as many tasks as " + conf.ListingTasks + " says: lower it."}}
+			}
+			t.advise(scope, remedies...)
 		}
 	}
 }

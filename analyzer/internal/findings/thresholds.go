@@ -37,6 +37,15 @@ type Thresholds struct {
 	MemoryUsedShare  float64 `key:"memory_used_share"`
 	MemoryMinSamples float64 `key:"memory_min_samples"`
 
+	CopiedRowsRatio      float64 `key:"copied_rows_ratio"`
+	SkippingMinFiles     float64 `key:"skipping_min_files"`
+	SkippingKeptShare    float64 `key:"skipping_kept_share"`
+	SkippingMatchedShare float64 `key:"skipping_matched_share"`
+	PlanningShare        float64 `key:"planning_share"`
+	PlanningMinSeconds   float64 `key:"planning_min_seconds"`
+	DeleteFilesCount     float64 `key:"delete_files_count"`
+	DeleteFilesShare     float64 `key:"delete_files_share"`
+
 	// A Hudi finding is material if what it concerns took this long.
 	HudiMinSeconds            float64 `key:"hudi_min_seconds"`
 	HudiTaggingShare          float64 `key:"hudi_tagging_share"`
@@ -69,6 +78,9 @@ func Defaults() Thresholds {
 		IdleShare: 0.5, IdleMinCoreSeconds: 1800, DriverGapShare: 0.5, RetryShare: 0.1,
 		QueryDriverShare: 0.25, QueryDriverMinSeconds: 10,
 		MemoryUsedShare: 0.5, MemoryMinSamples: 10,
+
+		CopiedRowsRatio: 20, SkippingMinFiles: 100, SkippingKeptShare: 0.01, SkippingMatchedShare: 0.1,
+		PlanningShare: 0.3, PlanningMinSeconds: 60, DeleteFilesCount: 100, DeleteFilesShare: 0.2,
 
 		HudiMinSeconds: 30, HudiTaggingShare: 0.3, HudiSourceShare: 0.4, HudiWriteShare: 0.5,
 		HudiSortShare: 0.3, HudiMetadataShare: 0.2, HudiServiceShare: 0.3, HudiUpkeepShare: 0.1,

@@ -2,7 +2,9 @@ package lakehouse
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/stagescan/stagescan/analyzer/app"
@@ -200,9 +202,11 @@ func (r *run) addMaintenance(d *draft, queries []*app.Query, stages []int) {
 	}
 }
 
+var rewriting = regexp.MustCompile(`Rewriting (\d+) files`)
+
 // deltaChanges reads the commit's own counts, which Delta posts to the node of a MERGE, UPDATE or DELETE.
 func (r *run) deltaChanges(s *statement.Statement, d *draft) (c app.Changes) {
-	if !slices.Contains([]app.Operation{app.OperationMerge, app.OperationUpdate, app.OperationDelete}, d.Operation) {
+	if !d.Operation.MatchesRows() {
 		c.RowsWritten, c.BytesAdded = r.output(d.stages, app.PhaseDataWrite)
 		if d.Operation != app.OperationOverwrite { // replaceWhere also copies rows
 			c.RowsInserted = c.RowsWritten
@@ -228,6 +232,12 @@ func (r *run) deltaChanges(s *statement.Statement, d *draft) (c app.Changes) {
 		c.RowsInserted, c.RowsDeleted = none, none
 	case d.Operation == app.OperationDelete && c.RowsDeleted.Valid:
 		c.RowsInserted, c.RowsUpdated = none, none
+	}
+	for _, q := range s.Queries {
+		if match := rewriting.FindStringSubmatch(q.Description); match != nil {
+			files, err := strconv.ParseInt(match[1], 10, 64)
+			c.FilesMatched = app.Opt[int64]{V: files, Valid: err == nil}
+		}
 	}
 	c.RowsWritten = app.Sum(c.RowsInserted, c.RowsUpdated, c.RowsCopied)
 	return c

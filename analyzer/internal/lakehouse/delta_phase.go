@@ -149,7 +149,7 @@ func (r *run) deltaRowPhase(s *app.Stage, q *app.Query, d deltaQuery, operation 
 		return app.PhaseDeletionVectors
 	case wrote:
 		return app.PhaseDataWrite
-	case operation == app.OperationMerge || operation == app.OperationUpdate || operation == app.OperationDelete:
+	case operation.MatchesRows():
 		return app.PhaseUnknown
 	}
 	return r.appendPhase(s, q)

@@ -187,7 +187,7 @@ func (c rowChange) count(changes *app.Changes, operation app.Operation) {
 	changes.FilesSearched, changes.FilesSkipped = target.Metric("number of result data files"), target.Metric("number of skipped data files")
 	rewrites := strings.HasPrefix(c.plan[0].Name, "ReplaceData")
 	if rewrites {
-		changes.RowsMatched = c.matchedInSubquery()
+		changes.RowsMatched, changes.FilesMatched = c.matchedInSubquery()
 		if c.find("Union") == nil { // which reads the files twice
 			changes.RowsInMatchedFiles = target.Metric(app.OutputRows)
 		}
@@ -211,14 +211,15 @@ func (c rowChange) count(changes *app.Changes, operation app.Operation) {
 	}
 }
 
-// matchedInSubquery counts the rows from which the subquery beneath the target took the names of files.
-func (c rowChange) matchedInSubquery() (rows app.Opt[int64]) {
+// matchedInSubquery counts the rows from which the subquery beneath the target took the names of files, and those files.
+func (c rowChange) matchedInSubquery() (rows, files app.Opt[int64]) {
 	for at := c.target; len(c.plan[at].Children) == 1; {
 		if at = c.plan[at].Children[0]; strings.Contains(c.plan[at].Description, "Aggregate(keys=[_file#") && len(c.plan[at].Children) == 1 {
-			rows = c.plan.Rows(c.plan[at].Children[0]) // the lowest is the partial one
+			// The highest aggregate is the final one, and the lowest takes the rows.
+			rows, files = c.plan.Rows(c.plan[at].Children[0]), cmp.Or(files, c.plan[at].Metric(app.OutputRows))
 		}
 	}
-	return rows
+	return rows, files
 }
 
 // rowsWritten counts the rows that reach the writer, before an UPDATE splits each into a delete and an insert.

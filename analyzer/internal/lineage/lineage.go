@@ -139,15 +139,3 @@ func merge(accesses []access) (merged []access) {
 	}
 	return merged
 }
-
-// stagesWithIDs lists the attempts that ran of some stages.
-func (t *tracer) stagesWithIDs(ids []int) (indexes []int) {
-	for _, id := range ids {
-		for i, end := t.app.Attempts(id); i < end; i++ {
-			if t.app.Stages[i].Ran() {
-				indexes = append(indexes, i)
-			}
-		}
-	}
-	return indexes
-}

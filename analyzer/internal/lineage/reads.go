@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/analyzer/internal/plantext"
 	"github.com/stagescan/stagescan/analyzer/internal/statement"
 )
 
@@ -50,7 +51,7 @@ func (t *tracer) planReads(s *statement.Statement) (reads []access) {
 		reads = append(reads, t.droppedReads(q)...)
 	}
 	for _, scan := range scans {
-		stages := t.stagesWithIDs(scan.stageIDs)
+		stages := t.app.RanStages(scan.stageIDs)
 		if scan.files == app.Some[int64](0) {
 			scan.rows = scan.files
 		}
@@ -91,8 +92,7 @@ func read(table app.Table, stages []int) access {
 }
 
 func (s *scanned) add(node *app.PlanNode, q *app.Query) {
-	// Iceberg counts its files before a runtime filter narrows them.
-	if _, filters, _ := strings.Cut(node.Description, "RuntimeFilters: ["); filters == "" || strings.HasPrefix(filters, "]") {
+	if !plantext.HasRuntimeFilter(node.Description) {
 		s.files = cmp.Or(s.files, node.Metric("number of result data files"))
 		s.bytes = cmp.Or(s.bytes, node.Metric("total data file size (bytes)"))
 	}
@@ -134,7 +134,7 @@ func (t *tracer) kafkaStages(s *statement.Statement, table app.Table) (stages []
 	for _, q := range s.Queries {
 		for i := range q.Plan {
 			if node := &q.Plan[i]; table.Format == app.FormatKafka && strings.Contains(node.Description, "$KafkaScan") {
-				stages = append(stages, t.stagesWithIDs(node.StageIDs)...)
+				stages = append(stages, t.app.RanStages(node.StageIDs)...)
 			}
 		}
 	}

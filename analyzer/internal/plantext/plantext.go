@@ -21,6 +21,12 @@ func Between(text, open, closing string) string {
 	return ""
 }
 
+// HasRuntimeFilter reports whether a V2 scan was narrowed as it ran. Iceberg counts its files before that.
+func HasRuntimeFilter(scan string) bool {
+	_, filters, found := strings.Cut(scan, "RuntimeFilters: [")
+	return found && !strings.HasPrefix(filters, "]")
+}
+
 // option is the start of an entry of a map, which Spark prints as [a=1, b=2] or, before 3.4, as Map(a -> 1, b -> 2).
 var option = regexp.MustCompile(`(?:\[|Map\(|, )([\w.-]+)(?:=| -> )`)
 

@@ -20,7 +20,7 @@ SCRATCH = Path("/tmp/stagescan-fixtures/lakehouse")
 
 PYSPARK = {"3.3": "3.3.4", "3.5": "3.5.7", "4.0": "4.0.1", "4.1": "4.1.0"}
 LIBRARIES = {
-    "3.3": {"delta": ["io.delta:delta-core_2.12:2.3.0"], "iceberg": ["org.apache.iceberg:iceberg-spark-runtime-3.3_2.12:1.8.1"]},
+    "3.3": {"delta": ["io.delta:delta-core_2.12:2.3.0"], "iceberg": ["org.apache.iceberg:iceberg-spark-runtime-3.3_2.12:1.6.1"]},
     "4.0": {"delta": ["io.delta:delta-spark_2.13:4.0.1"], "iceberg": ["org.apache.iceberg:iceberg-spark-runtime-4.0_2.13:1.12.0"]},
     "3.5": {
         "delta": ["io.delta:delta-spark_2.12:3.3.3"],
