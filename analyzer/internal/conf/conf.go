@@ -54,17 +54,18 @@ const (
 func (s Scope) Has(key string) bool {
 	e, listed := table[key]
 	if strings.HasPrefix(key, "hoodie.") {
-		return listed && atLeast(cmp.Or(s.hudiVersion, unnamedHudi), e.since)
+		return listed && AtLeast(cmp.Or(s.hudiVersion, unnamedHudi), e.since)
 	}
 	return listed && s.SparkSince(e.since)
 }
 
 // SparkSince reports whether the run's Spark is of a release such as "3.2", or later.
 func (s Scope) SparkSince(release string) bool {
-	return atLeast(cmp.Or(s.app.Version(), unnamedSpark), release)
+	return AtLeast(cmp.Or(s.app.Version(), unnamedSpark), release)
 }
 
-func atLeast(version, release string) bool {
+// AtLeast reports whether a version is of a release such as "3.2", or later.
+func AtLeast(version, release string) bool {
 	have, need := majorMinor(version), majorMinor(release)
 	return slices.Compare(have[:], need[:]) >= 0
 }

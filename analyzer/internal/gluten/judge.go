@@ -79,7 +79,7 @@ type judge struct {
 }
 
 func (r *Rules) newJudge(a *app.Application, q *app.Query) *judge {
-	j := &judge{Rules: r, plan: q.Plan, session: session{spark: parseSparkVersion(a.Version())}}
+	j := &judge{Rules: r, plan: q.Plan, session: session{spark: a.Version()}}
 	j.session.settings[0], j.session.settings[2] = q.ModifiedConfigs, a.Environment.Spark
 	// Before Spark 3.3 a session's settings show only in its jobs' properties.
 	if len(q.JobIDs) > 0 {

@@ -38,9 +38,11 @@ func TestOwnRulesOverrideTheirBase(t *testing.T) {
 	a.SparkVersion = "3.4.1"
 	for text, want := range map[string]app.GlutenVerdict{
 		"extends: velox": app.GlutenNotRecommended,
-		"extends: velox\nfunctions: [{names: [my_udf], verdict: supported}]":                   app.GlutenRecommended,
-		"extends: velox\nfunctions: [{names: [my_udf], verdict: supported, since_spark: 3.5}]": app.GlutenNotRecommended,
-		`{"extends": "velox", "functions": [{"names": ["*"], "verdict": "unsure"}]}`:           app.GlutenUndecided,
+		"extends: velox\nfunctions: [{names: [my_udf], verdict: supported}]":                     app.GlutenRecommended,
+		"extends: velox\nfunctions: [{names: [my_udf], verdict: supported, since_spark: 3.5}]":   app.GlutenNotRecommended,
+		"extends: velox\nfunctions: [{names: [my_udf], verdict: supported, before_spark: 3.10}]": app.GlutenRecommended,
+		"extends: velox\nfunctions: [{names: [my_udf], verdict: supported, before_spark: 3.4}]":  app.GlutenNotRecommended,
+		`{"extends": "velox", "functions": [{"names": ["*"], "verdict": "unsure"}]}`:             app.GlutenUndecided,
 		"extends: reference": app.GlutenNotRecommended,
 		"extends: reference\noperators: [{names: [Range], verdict: supported}]": app.GlutenRecommended,
 		"{method: task-time, assumed_gain: 0.1, recommend_at: 1}":               app.GlutenRecommended,

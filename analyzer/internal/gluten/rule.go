@@ -1,14 +1,14 @@
 package gluten
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/analyzer/internal/conf"
 )
 
 // The kinds of blocker.
@@ -38,11 +38,11 @@ type rule struct {
 	Caveat  string            `yaml:"caveat"`
 	Refuses []string          `yaml:"refuses"` // of scans and writes: the types that fall back
 
-	Containing  []string     `yaml:"containing"` // any of them is in the thing's text
-	Setting     string       `yaml:"setting"`    // key=value or key!=value; the key must be set
-	Metric      string       `yaml:"metric"`     // the operator has this metric above zero
-	SinceSpark  sparkVersion `yaml:"since_spark"`
-	BeforeSpark sparkVersion `yaml:"before_spark"`
+	Containing  []string `yaml:"containing"` // any of them is in the thing's text
+	Setting     string   `yaml:"setting"`    // key=value or key!=value; the key must be set
+	Metric      string   `yaml:"metric"`     // the operator has this metric above zero
+	SinceSpark  release  `yaml:"since_spark"`
+	BeforeSpark release  `yaml:"before_spark"`
 }
 
 // subject is a thing to be judged.
@@ -53,7 +53,7 @@ type subject struct {
 
 // session is what a query ran under.
 type session struct {
-	spark    sparkVersion
+	spark    string            // the version, or "" if the log does not name it
 	settings [3]app.Properties // the most specific first
 }
 
@@ -76,15 +76,20 @@ func (r *rule) holds(x subject, s *session) bool {
 	if r.Setting != "" && (s == nil || !r.settingHolds(s)) {
 		return false
 	}
-	if r.SinceSpark != 0 || r.BeforeSpark != 0 {
-		if s == nil || s.spark == 0 || s.spark < r.SinceSpark || r.BeforeSpark != 0 && s.spark >= r.BeforeSpark {
-			return false
-		}
+	if (r.SinceSpark != "" || r.BeforeSpark != "") && (s == nil || !r.coversSpark(s.spark)) {
+		return false
 	}
 	if r.Metric != "" && (x.node == nil || x.node.Metric(r.Metric).V <= 0) {
 		return false
 	}
 	return len(r.Containing) == 0 || containsAny(x.text, r.Containing)
+}
+
+// coversSpark is false for a version that is unknown.
+func (r *rule) coversSpark(version string) bool {
+	known := conf.AtLeast(version, "1.0")
+	tooNew := r.BeforeSpark != "" && conf.AtLeast(version, string(r.BeforeSpark))
+	return known && conf.AtLeast(version, string(r.SinceSpark)) && !tooNew
 }
 
 func (r *rule) settingHolds(s *session) bool {
@@ -139,23 +144,16 @@ func (t table) find(key string, x subject, s *session) *rule {
 	return t[anyName].last(holds)
 }
 
-// sparkVersion is major*100 + minor, or 0 if unknown.
-type sparkVersion int
+// release is a Spark release in a rule's condition, such as 3.4, or "" without one.
+type release string
 
-func parseSparkVersion(text string) sparkVersion {
-	majorText, rest, _ := strings.Cut(text, ".")
-	major, majorErr := strconv.ParseUint(majorText, 10, 8)
-	minor, minorErr := strconv.ParseUint(cmp.Or(textBefore(rest, ".-"), "0"), 10, 6)
-	if majorErr != nil || minorErr != nil {
-		return 0
-	}
-	return sparkVersion(major*100 + minor)
-}
+var releaseForm = regexp.MustCompile(`^[1-9]\d*(\.\d+([.-].*)?)?$`)
 
-// UnmarshalText reads a version such as 3.4.
-func (v *sparkVersion) UnmarshalText(text []byte) error {
-	if *v = parseSparkVersion(string(text)); *v == 0 {
+// UnmarshalText refuses what is no release, which would make the condition fail unnoticed.
+func (r *release) UnmarshalText(text []byte) error {
+	if !releaseForm.Match(text) {
 		return fmt.Errorf("%q is no Spark version, such as 3.4", text)
 	}
+	*r = release(text)
 	return nil
 }
