@@ -142,6 +142,9 @@ func (c *qualifyCommand) report(results []qualify.Outcome, failed int, dir strin
 	var apps []qualify.App
 	var sections []string
 	for _, result := range results {
+		if result.DuplicateOf != "" {
+			continue
+		}
 		if result.Err == nil {
 			apps = append(apps, result.App)
 		} else if !result.Skipped() {

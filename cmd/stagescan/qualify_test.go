@@ -6,11 +6,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/stagescan/stagescan/testkit/duck"
 	"github.com/stagescan/stagescan/testkit/fixture"
+	"github.com/stagescan/stagescan/testkit/scantest"
 )
 
 // qualifyArchive copies fixtures into nested folders, so that they were all written just now.
@@ -56,6 +59,42 @@ func TestQualifyFindsLogsAndSurvivesBadOnes(t *testing.T) {
 	ids := qualifyColumn(t, "out/new", "AppsRecommendedForBoost.tsv", "applicationId")
 	if diff := cmp.Diff([]string{"app-20261225024208-0000", "local-1798166904473"}, ids); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestQualifyCountsARunOnceFromTheLogThatScanChooses(t *testing.T) {
+	const id = "local-1798166576088"
+	whole, err := os.ReadFile(fixture.Path(t, "testdata/logs/sql_aqe_skew", id))
+	if err != nil {
+		t.Fatal(err)
+	}
+	text := string(whole)
+	events := slices.Collect(strings.Lines(text))
+	logs := t.TempDir()
+	for folder, content := range map[string]string{
+		"a-cut":            strings.Join(events[:len(events)/2], ""),
+		"b-without-end":    strings.Join(events[:len(events)-1], "") + `{"Event":"com.example.Other"}` + "\n",
+		"c-whole":          text,
+		"d-whole":          text,
+		"e-second-attempt": strings.Replace(text, `"App ID":`, `"App Attempt ID":"2","App ID":`, 1),
+	} {
+		if err := os.CopyFS(filepath.Join(logs, folder), fstest.MapFS{id: {Data: []byte(content)}}); err != nil {
+			t.Fatal(err)
+		}
+	}
+
+	out := t.TempDir()
+	got := stagescan(t, "qualify", "-f", logs, "-o", out, "--query", "0")
+	if got.code != 0 || strings.Count(got.stderr, "duplicate: ") != 3 || strings.Count(got.stdout, "Query 0:") != 2 {
+		t.Errorf("%+v", got)
+	}
+	counted := qualifyColumn(t, out, "AppVerdicts.tsv", "log")
+	if len(counted) != 2 || !strings.Contains(counted[0], "c-whole") || !strings.Contains(counted[1], "e-second-attempt") {
+		t.Errorf("counted %q", counted)
+	}
+	scanned := duck.Open(t).Lines("SELECT log FROM " + duck.Table(scantest.Scan(t, logs), "logs") + " WHERE has_rows ORDER BY 1")
+	if diff := cmp.Diff(scanned, counted); diff != "" {
+		t.Errorf("(-scan +qualify):\n%s", diff)
 	}
 }
 

@@ -76,6 +76,10 @@ type Outcome struct {
 	App   App
 	Plans string
 	Err   error
+	// DuplicateOf is the log that counts instead of this one, because it holds as much of the same run or more.
+	DuplicateOf string
+
+	run run
 }
 
 // Skipped reports whether the log was left out through nobody's fault.
@@ -102,6 +106,7 @@ func (b *Batch) Qualify(ctx context.Context, logs []archive.Log) []Outcome {
 					return err
 				}
 				result.App, problems = NewApp(analysis), analysis.App.Reading.Problems
+				result.run = runOf(analysis)
 				if b.Explain {
 					result.Plans, err = Explain(analysis, b.Options, b.QueryIDs)
 				}
@@ -121,6 +126,16 @@ func (b *Batch) Qualify(ctx context.Context, logs []archive.Log) []Outcome {
 		})
 	}
 	_ = group.Wait() // a log's error is part of its result
+	if ctx.Err() != nil {
+		return results
+	}
+
+	markDuplicates(results)
+	for i := range results {
+		if winner := results[i].DuplicateOf; winner != "" {
+			_, _ = fmt.Fprintln(b.Notes, safetext.Line("duplicate: "+logs[i].URL+": the run is counted from "+winner))
+		}
+	}
 	return results
 }
 
