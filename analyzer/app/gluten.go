@@ -6,7 +6,7 @@ type Gluten struct {
 	GlutenVersion string // the release that the rules describe
 	Method        GlutenMethod
 	Verdict       GlutenVerdict
-	NativeEngine  string // Gluten, Photon or RAPIDS, if the run already used one
+	NativeEngine  string // such as Gluten, Photon or Comet, if the run already used one
 
 	// TaskTimeMillis is the whole that the parts below divide.
 	TaskTimeMillis int64

@@ -14,9 +14,9 @@ import (
 )
 
 func TestScanWritesGlutenTables(t *testing.T) {
-	logs := fixture.Path(t, "testdata/gluten")
-	velox, reference := scantest.Scan(t, logs), t.TempDir()
-	scantest.Into(t, reference, coordinator.Scan{Adjust: func(o *analyzer.Options, _ *config.Report) { o.Gluten.Rules = "reference" }}, logs)
+	logs := []string{fixture.Path(t, "testdata/gluten/core.zstd"), fixture.Path(t, "testdata/gluten/lake.zstd")}
+	velox, reference := scantest.Scan(t, logs...), t.TempDir()
+	scantest.Into(t, reference, coordinator.Scan{Adjust: func(o *analyzer.Options, _ *config.Report) { o.Gluten.Rules = "reference" }}, logs...)
 
 	db := duck.Open(t)
 	for query, want := range map[string][]string{

@@ -15,7 +15,7 @@ func (j *judge) explainer(g *graph) func(id int) (app.GlutenSupport, []string) {
 	judgements := make([]judgement, len(g.nodes))
 	worst := make([]*objection, len(p.ran))
 	native := make([]bool, len(p.ran))
-	engineOf := func(id int) string { return j.engineOf(operatorName(g.nodes[id].Name)) }
+	engineOf := func(id int) string { return j.engineOf(g.nodes[id].PlanNode) }
 	for id := range g.nodes {
 		if engineOf(id) != "" {
 			native[p.of[id]] = true

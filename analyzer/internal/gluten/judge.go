@@ -138,16 +138,6 @@ func operatorName(name string) string {
 	return textBefore(name, " (")
 }
 
-func (r *Rules) engineOf(operator string) string {
-	for _, e := range r.engines {
-		if slices.ContainsFunc(e.Prefixes, func(p string) bool { return strings.HasPrefix(operator, p) }) ||
-			slices.ContainsFunc(e.Suffixes, func(s string) bool { return strings.HasSuffix(operator, s) }) {
-			return e.Name
-		}
-	}
-	return ""
-}
-
 func (j *judge) expressions(operator, text string, v *judgement) {
 	j.scanner.scan(text)
 	for _, c := range j.scanner.calls {

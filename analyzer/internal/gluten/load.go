@@ -59,13 +59,6 @@ type source struct {
 	Containing []string `yaml:"containing"`
 }
 
-// engine tells a native engine by the names of its operators.
-type engine struct {
-	Name     string   `yaml:"name"`
-	Prefixes []string `yaml:"prefixes"`
-	Suffixes []string `yaml:"suffixes"`
-}
-
 // file is a rule set as it is written.
 type file struct {
 	Extends     string           `yaml:"extends"`

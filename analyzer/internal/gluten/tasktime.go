@@ -99,8 +99,9 @@ func (t *tally) addQuery(j *judge, q *app.Query, stages []*app.Stage) {
 func (t *tally) judgePipelines(j *judge, q *app.Query, g *graph, p *pipelines) (pipelineWork []work, native bool) {
 	pipelineWork = make([]work, len(p.ran))
 	for id := range g.nodes {
-		if engine := j.engineOf(operatorName(g.nodes[id].Name)); engine != "" && p.ran[p.of[id]] {
-			pipelineWork[p.of[id]].native, native, t.NativeEngine = true, true, engine
+		if engine := j.engineOf(g.nodes[id].PlanNode); engine != "" && p.ran[p.of[id]] {
+			pipelineWork[p.of[id]].native, native = true, true
+			t.NativeEngine = j.firstListed(t.NativeEngine, engine)
 		}
 	}
 	for id := range g.nodes {

@@ -35,9 +35,9 @@ func replay(tb testing.TB, path string) *app.Application {
 	return a
 }
 
-// workload returns the two logs of testdata/workloads/gluten.
-func workload(tb testing.TB) (core, lake *app.Application) {
-	return replay(tb, fixture.Path(tb, "testdata/gluten/core.zstd")), replay(tb, fixture.Path(tb, "testdata/gluten/lake.zstd"))
+// workloadLog returns one of the logs of testdata/workloads/gluten.
+func workloadLog(tb testing.TB, name string) *app.Application {
+	return replay(tb, fixture.Path(tb, "testdata/gluten", name+".zstd"))
 }
 
 // keepStages returns a copy of the application with only some of its stages.
@@ -70,7 +70,7 @@ func blockerNames(g *app.Gluten) (names []string) {
 
 func TestVeloxRulesOnPlansThatSparkWrote(t *testing.T) {
 	rules := compile(t, gluten.Velox)
-	core, lake := workload(t)
+	core, lake := workloadLog(t, "core"), workloadLog(t, "lake")
 	for name, want := range wantBlockers {
 		a := core
 		if strings.HasPrefix(name, "iceberg") || strings.HasPrefix(name, "delta") {
@@ -88,7 +88,7 @@ func TestVeloxRulesOnPlansThatSparkWrote(t *testing.T) {
 }
 
 func TestABlockerCostsItsOwnStageOnly(t *testing.T) {
-	core, _ := workload(t)
+	core := workloadLog(t, "core")
 	a := described(core, "function sin")
 	ran := keepStages(a, (*app.Stage).Ran).Stages
 	if len(ran) != 2 {
@@ -105,7 +105,7 @@ func TestABlockerCostsItsOwnStageOnly(t *testing.T) {
 }
 
 func TestRemovingABlockerUnlocksWhatWasPromised(t *testing.T) {
-	core, lake := workload(t)
+	core, lake := workloadLog(t, "core"), workloadLog(t, "lake")
 	for _, c := range []struct {
 		app              *app.Application
 		blocker, removal string
@@ -126,7 +126,7 @@ func TestRemovingABlockerUnlocksWhatWasPromised(t *testing.T) {
 }
 
 func TestWorkOutsideSQLAndCommandsBlockNothing(t *testing.T) {
-	core, _ := workload(t)
+	core := workloadLog(t, "core")
 	got := compile(t, gluten.Velox).Qualify(keepStages(core, func(s *app.Stage) bool {
 		return s.Description == "rdd only" || s.Description == "operator command"
 	}), 0.3)
@@ -136,7 +136,7 @@ func TestWorkOutsideSQLAndCommandsBlockNothing(t *testing.T) {
 }
 
 func TestDeltaWriteIsUnsure(t *testing.T) {
-	_, lake := workload(t)
+	lake := workloadLog(t, "lake")
 	writing := keepStages(lake, func(s *app.Stage) bool { return s.Description == "setup" && s.Metrics.OutputRecords == 100 })
 	got := compile(t, gluten.Velox).Qualify(writing, 0.3)
 	if !slices.Equal(blockerNames(got), []string{"Write outside the logged plan?"}) || got.Verdict != app.GlutenUndecided {
@@ -146,7 +146,7 @@ func TestDeltaWriteIsUnsure(t *testing.T) {
 
 // The Iceberg fixture has position deletes only, so the equality delete is planted in its scan's metric.
 func TestIcebergEqualityDeletesFallBack(t *testing.T) {
-	_, lake := workload(t)
+	lake := workloadLog(t, "lake")
 	a := described(lake, "iceberg position deletes")
 	for _, n := range a.Query(a.Stages[0].QueryID.V).Plan {
 		if i := slices.IndexFunc(n.Metrics, func(m app.Metric) bool { return m.Name == "number of equality delete files" }); i >= 0 {
@@ -223,6 +223,25 @@ func TestNativeRunsAreRecognised(t *testing.T) {
 		if got.NativeEngine != engine || (got.Verdict == app.GlutenAlreadyNative) != native ||
 			(got.Native.Share.V > 0.5) != native || got.AssumedSavingMillis.Valid == native || native && got.Blockers != nil {
 			t.Errorf("%s: %+v", log, got)
+		}
+	}
+}
+
+func TestOnlyAnEngineThatRanMakesARunNative(t *testing.T) {
+	rules, comet := compile(t, gluten.Velox), workloadLog(t, "comet")
+	on := rules.Qualify(described(comet, "comet aggregate"), 0.3)
+	if on.Verdict != app.GlutenAlreadyNative || on.NativeEngine != "Comet" || on.Native.Share != app.Some(1.0) || on.Blockers != nil {
+		t.Errorf("%+v", on)
+	}
+	for name, a := range map[string]*app.Application{
+		"for one query": described(comet, "comet switched off"),
+		"for the run":   workloadLog(t, "spark4"),
+	} {
+		if !strings.Contains(a.Environment.Spark.Get("spark.plugins"), "Comet") {
+			t.Fatalf("switched off %s: the plugin was not loaded", name)
+		}
+		if off := rules.Qualify(a, 0.3); off.NativeEngine != "" || off.Native.Millis != 0 || !off.AssumedSavingMillis.Valid {
+			t.Errorf("switched off %s: %+v", name, off)
 		}
 	}
 }

@@ -33,9 +33,16 @@ FILES = {
     "csv": ("csv", "id, id % 5 k"),
 }
 
+EDGE_FILES = {
+    "months": ("parquet", "id, interval '1-2' year to month span"),
+    "orc_inner": ("orc", "struct(timestamp'2024-01-01 00:00:00' at, array(struct(id a)) a) s"),
+    "nested": FILES["nested"],
+}
+
+VIEWS = [f"CREATE TEMP VIEW {name} USING parquet OPTIONS (path '{DATA}/{name}')" for name in ("facts", "dims")]
+
 CORE_TABLES = [
-    f"CREATE TEMP VIEW facts USING parquet OPTIONS (path '{DATA}/facts')",
-    f"CREATE TEMP VIEW dims USING parquet OPTIONS (path '{DATA}/dims')",
+    *VIEWS,
     f"CREATE TEMP VIEW as_json (id long, k long) USING json OPTIONS (path '{DATA}/json')",
     f"CREATE TEMP VIEW as_csv (id long, k long) USING csv OPTIONS (path '{DATA}/csv')",
     "CACHE TABLE cached AS SELECT label FROM dims WHERE k < 3",
@@ -49,6 +56,14 @@ CORE_TABLES = [
     "CREATE TABLE hive_text (id long) STORED AS textfile",
     "INSERT INTO hive_parquet VALUES (1)",
     "INSERT INTO hive_text VALUES (1)",
+]
+
+EDGE_TABLES = [
+    "CREATE TABLE out_parquet (id long, k int) USING parquet",
+    "CREATE TABLE padded (code char(3)) USING parquet",
+    "INSERT INTO padded VALUES ('a')",
+    "CREATE TABLE hive_map (m map<string, long>) STORED AS parquet",
+    "CREATE TABLE hive_buckets (id long) PARTITIONED BY (k int) CLUSTERED BY (id) INTO 2 BUCKETS STORED AS parquet",
 ]
 
 LAKE_TABLES = [
@@ -68,6 +83,22 @@ LAKE_SETTINGS = {
     "spark.databricks.delta.snapshotPartitions": "1",
 }
 
+COMET_SETTINGS = {
+    "spark.plugins": "org.apache.spark.CometPlugin",
+    "spark.shuffle.manager": "org.apache.spark.sql.comet.execution.shuffle.CometShuffleManager",
+    "spark.memory.offHeap.enabled": "true",
+    "spark.memory.offHeap.size": "512m",
+}
+
+SETTINGS = {
+    "core": {"spark.sql.catalogImplementation": "hive"},
+    "edges": {"spark.sql.catalogImplementation": "hive", "spark.hadoop.hive.exec.dynamic.partition.mode": "nonstrict"},
+    "lake": LAKE_SETTINGS,
+    "comet": COMET_SETTINGS,
+    # An engine that is loaded but switched off must not make a run native.
+    "spark4": COMET_SETTINGS | {"spark.comet.enabled": "false"},
+}
+
 
 @contextmanager
 def case(spark: SparkSession, name: str, settings: str = "") -> Iterator[None]:
@@ -85,14 +116,29 @@ def twice(n: int) -> int:
     return 2 * n
 
 
-def prepare_core(spark: SparkSession) -> None:
-    for name, (file_format, columns) in FILES.items():
+def write_files(spark: SparkSession, files: dict[str, tuple[str, str]]) -> None:
+    for name, (file_format, columns) in files.items():
         rows = 5 if name == "dims" else 200
         spark.sql(f"SELECT {columns} FROM range(0, {rows}, 1, 1)").write.format(file_format).save(f"{DATA}/{name}")
+
+
+def register_code(spark: SparkSession) -> None:
     spark.udf.register("py_twice", twice, LongType())
     spark.udf.registerJavaFunction("shout", "Shout", StringType())
     spark.createDataFrame(spark.sparkContext.parallelize([(1,)], 1), "a long").createTempView("from_rdd")
-    for statement in CORE_TABLES:
+
+
+def prepare(spark: SparkSession, log: str) -> None:
+    viewed = {name: FILES[name] for name in ("facts", "dims")}
+    files, statements = {
+        "core": (FILES, CORE_TABLES),
+        "edges": (viewed | EDGE_FILES, VIEWS + EDGE_TABLES),
+        "lake": ({}, LAKE_TABLES),
+    }.get(log, (viewed, VIEWS))
+    write_files(spark, files)
+    if log == "core":
+        register_code(spark)
+    for statement in statements:
         spark.sql(statement)
 
 
@@ -119,19 +165,12 @@ def run_dataframe_cases(spark: SparkSession) -> None:
 
 def main(log: str) -> None:
     builder = SparkSession.builder.appName(f"gluten {log}").config("spark.sql.shuffle.partitions", "2")
-    if log == "core":
-        builder = builder.enableHiveSupport()
-    else:
-        for key, value in LAKE_SETTINGS.items():
-            builder = builder.config(key, value)
+    for key, value in SETTINGS[log].items():
+        builder = builder.config(key, value)
     spark = builder.getOrCreate()
     spark.sparkContext.setLogLevel("ERROR")
     with case(spark, "setup"):
-        if log == "core":
-            prepare_core(spark)
-        else:
-            for statement in LAKE_TABLES:
-                spark.sql(statement)
+        prepare(spark, log)
     with open("cases.tsv", encoding="utf-8") as cases:
         for row in csv.DictReader(cases, delimiter="\t", quoting=csv.QUOTE_NONE):
             if row["log"] == log:

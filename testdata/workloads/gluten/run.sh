@@ -1,7 +1,9 @@
 #!/bin/bash
-# Usage: SPARK_HOME=... JARS=... WORK=scratch-dir [PYTHON=python3] run.sh core|lake...
-# Writes testdata/gluten/NAME.zstd with Spark 3.5. For "lake", JARS is a comma-separated list of
-# iceberg-spark-runtime-3.5_2.12 1.9.2, delta-spark_2.12 3.3.2 and delta-storage 3.3.2.
+# Usage: SPARK_HOME=... [JARS=...] WORK=scratch-dir [PYTHON=python3] run.sh NAME...
+# Writes testdata/gluten/NAME.zstd. JARS is a comma-separated list.
+#   core, edges    Spark 3.5
+#   lake           Spark 3.5, with iceberg-spark-runtime-3.5_2.12 1.9.2, delta-spark_2.12 3.3.2 and delta-storage 3.3.2
+#   spark4, comet  Spark 4.1, with comet-spark-spark4.1_2.13 1.2.0
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 for log in "$@"; do
@@ -11,7 +13,7 @@ for log in "$@"; do
   cp "$here"/{queries.py,cases.tsv} "$d"
   if [ "$log" = core ]; then
     javac -proc:none -cp "$SPARK_HOME/jars/*" -d "$d/classes" "$here/Shout.java"
-  else
+  elif [ "$log" != edges ]; then
     tr , '\n' <<<"$JARS" | xargs cp -t "$d/classes"
   fi
   opts="-Duser.name=spark -Duser.home=$d -Djava.io.tmpdir=$d/tmp -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData"
@@ -21,6 +23,7 @@ for log in "$@"; do
     "$SPARK_HOME/bin/spark-submit" --master 'local[1]' --driver-memory 1g --driver-java-options "$opts" \
     --driver-class-path "$d/classes:$d/classes/*" --conf spark.driver.host=127.0.0.1 \
     --conf spark.ui.enabled=false --conf spark.ui.showConsoleProgress=false \
+    --conf spark.eventLog.compress=false --conf spark.eventLog.rolling.enabled=false \
     --conf spark.eventLog.enabled=true --conf spark.eventLog.dir="file://$d/events" queries.py "$log")
   zstd -q -f -15 "$d"/events/local-* -o "$here/../../gluten/$log.zstd"
   chmod 644 "$here/../../gluten/$log.zstd"

@@ -6,10 +6,18 @@ method: task-time
 assumed_gain: 0.3 # the constant of Gluten's Qualification Tool; nothing here measures it
 recommend_at: 0.7
 
+# A run is native when an engine's operator ran in it; jars and settings prove nothing. Engines share some
+# names, so the first listed of those that ran names the run.
 engines:
-  - {name: Gluten, prefixes: [Velox, RowToVelox, ColumnarExchange, ColumnarBroadcastExchange], suffixes: [Transformer]}
   - {name: Photon, prefixes: [Photon]}
   - {name: RAPIDS, prefixes: [Gpu, Execute Gpu]}
+  - {name: Comet, prefixes: [Comet]}
+  - {name: OmniRuntime, prefixes: [OmniColumnar]}
+  - {name: Gazelle, prefixes: [ColumnarConditionProject, ColumnarHashAggregate, ArrowColumnarToRow]}
+  - name: Gluten
+    prefixes: [Velox, RowToVelox, CHNativeColumnarToRow, ColumnarExchange, ColumnarBroadcastExchange]
+    suffixes: [Transformer]
+  - {name: Auron, prefixes: [Native, ConvertToNative]} # formerly Blaze
 
 settings:
   - {names: [ANSI mode], verdict: unsupported, since_spark: "4.0", why: &ansi "Gluten runs a whole query on the JVM when spark.sql.ansi.enabled is true, as it is by default since Spark 4"}
