@@ -19,7 +19,9 @@ type call struct {
 type expressionScanner struct {
 	calls []call // of the last scan, innermost first
 	depth int    // the deepest nesting around a column
-	open  []parenthesis
+	// listsColumn is whether the list of an IN seems to hold a column.
+	listsColumn bool
+	open        []parenthesis
 }
 
 type parenthesis struct {
@@ -32,7 +34,7 @@ type parenthesis struct {
 const maxCallDepth = 64
 
 func (s *expressionScanner) scan(text string) {
-	s.calls, s.open, s.depth = s.calls[:0], s.open[:0], 0
+	s.calls, s.open, s.depth, s.listsColumn = s.calls[:0], s.open[:0], 0, false
 	lastColumn := none
 	for i := 0; i < len(text); i++ {
 		switch text[i] {
@@ -61,7 +63,9 @@ func (s *expressionScanner) close(text string, end, lastColumn int) {
 	switch {
 	case lastColumn < p.at && startsID(text, end):
 		s.calls = s.calls[:p.calls]
-	case p.nameAt == p.at || len(s.open) >= maxCallDepth:
+	case len(s.open) >= maxCallDepth:
+	case p.nameAt == p.at:
+		s.listsColumn = s.listsColumn || strings.HasSuffix(text[:p.at], " IN ") && hasColumn(text[p.at:end])
 	case lastColumn > p.at || takesNoColumn(text[p.nameAt:p.at], text[p.at:end]):
 		s.calls = append(s.calls, call{text[p.nameAt:p.at], text[p.nameAt:end]})
 	}
@@ -74,6 +78,16 @@ func takesNoColumn(name, arguments string) bool {
 
 func startsID(text string, i int) bool {
 	return i+1 < len(text) && text[i] == '#' && isDigit(text[i+1])
+}
+
+// hasColumn reports a name followed by an id, such as x#1.
+func hasColumn(text string) bool {
+	for i := 1; i < len(text); i++ {
+		if before := text[i-1]; startsID(text, i) && (isLetter(before) || isDigit(before) || before == '_') {
+			return true
+		}
+	}
+	return false
 }
 
 // nameStart returns where the name before text[end] starts, or end if there is none.

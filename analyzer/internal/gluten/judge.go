@@ -2,6 +2,7 @@ package gluten
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/stagescan/stagescan/analyzer/app"
@@ -11,6 +12,9 @@ import (
 const (
 	shapeDeepExpression  = "Deeply nested expression"
 	shapeRangeFrame      = "RANGE frame on a descending or fractional key"
+	shapeComputedPattern = "Regular expression from a column"
+	shapeRefusedPattern  = "Regular expression that RE2 refuses"
+	shapeColumnInList    = "IN list with a column"
 	shapeTruncatedList   = "Truncated expression list"
 	shapeTruncatedSchema = "Truncated scan schema"
 	shapeUnplacedStage   = "Stage outside the logged plan"
@@ -18,11 +22,15 @@ const (
 )
 
 var shapeNames = []string{
-	shapeDeepExpression, shapeRangeFrame, shapeTruncatedList, shapeTruncatedSchema, shapeUnplacedStage, shapeUnplannedWrite,
+	shapeDeepExpression, shapeRangeFrame, shapeComputedPattern, shapeRefusedPattern, shapeColumnInList,
+	shapeTruncatedList, shapeTruncatedSchema, shapeUnplacedStage, shapeUnplannedWrite,
 }
 
-// deepExpression is the default of spark.gluten.sql.columnar.fallback.expressions.threshold.
-const deepExpression = 50
+// Gluten leaves an operator on the JVM if an expression has more levels than this setting allows.
+const (
+	maxLevelsKey     = "spark.gluten.sql.columnar.fallback.expressions.threshold"
+	defaultMaxLevels = 50
+)
 
 // objection is a rule's verdict of unsupported or unsure, under the blocker's name.
 type objection struct {
@@ -71,8 +79,9 @@ func (v *judgement) support() app.GlutenSupport {
 // judge applies the rules of the task-time method to the operators of one query.
 type judge struct {
 	*Rules
-	session session
-	scanner expressionScanner
+	session   session
+	scanner   expressionScanner
+	maxLevels int
 
 	plan    app.Plan
 	scanned map[string]string // the types of the plan's scanned columns, once a write needs them
@@ -85,6 +94,12 @@ func (r *Rules) newJudge(a *app.Application, q *app.Query) *judge {
 	if len(q.JobIDs) > 0 {
 		if job := a.Job(q.JobIDs[0]); job != nil {
 			j.session.settings[1] = job.Properties
+		}
+	}
+	j.maxLevels = defaultMaxLevels
+	if text, set := j.session.lookup(maxLevelsKey); set {
+		if levels, err := strconv.Atoi(text); err == nil {
+			j.maxLevels = levels
 		}
 	}
 	return j
@@ -141,21 +156,18 @@ func operatorName(name string) string {
 func (j *judge) expressions(operator, text string, v *judgement) {
 	j.scanner.scan(text)
 	for _, c := range j.scanner.calls {
-		name := c.function()
-		if hive, class, found := strings.Cut(name, "#"); found {
-			v.note(j.function(hive, c), class)
-		} else {
-			v.note(j.function(name, c), name)
-		}
-		if target, isCast := c.castType(); isCast {
-			j.checkTypes(target, v)
-		}
-		if c.hasRefusedRangeFrame() {
-			j.shape(shapeRangeFrame, v)
-		}
+		j.call(c, v)
 	}
-	if j.scanner.depth >= deepExpression && (operator == "Project" || operator == "Filter") {
+	levels := j.scanner.depth
+	if operator == "Project" {
+		levels++ // for the alias, which prints without parentheses
+	}
+	if levels > j.maxLevels {
 		j.shape(shapeDeepExpression, v)
+	}
+	// Gluten's RewriteIn turns such a list into comparisons, but only in filters.
+	if j.scanner.listsColumn && operator != "Filter" {
+		j.shape(shapeColumnInList, v)
 	}
 	// What follows "output=" only names columns.
 	if computed, _, _ := strings.Cut(text, ", output=["); strings.Contains(computed, " more fields") {
@@ -163,8 +175,27 @@ func (j *judge) expressions(operator, text string, v *judgement) {
 	}
 }
 
-func (j *judge) function(name string, c call) *rule {
-	return j.functions.find(strings.ToLower(name), subject{text: c.text}, &j.session)
+func (j *judge) call(c call, v *judgement) {
+	key := c.function()
+	name := key
+	if hive, class, found := strings.Cut(key, "#"); found {
+		key, name = hive, class
+	}
+	v.note(j.functions.find(strings.ToLower(key), subject{text: c.text}, &j.session), name)
+
+	if target, isCast := c.castType(); isCast {
+		j.checkTypes(target, v)
+	}
+	if c.hasRefusedRangeFrame() {
+		j.shape(shapeRangeFrame, v)
+	}
+	if pattern, found := c.pattern(); found {
+		if hasColumn(pattern) {
+			j.shape(shapeComputedPattern, v)
+		} else if refusedByRE2(pattern) {
+			j.shape(shapeRefusedPattern, v)
+		}
+	}
 }
 
 func (j *judge) checkTypes(text string, v *judgement) {

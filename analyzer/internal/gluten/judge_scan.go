@@ -40,7 +40,7 @@ func (j *judge) scanOf(name string, x subject, schema string, v *judgement) {
 		return
 	}
 	for t := range typesIn(schema) {
-		if slices.Contains(r.Refuses, t.name) {
+		if slices.Contains(r.Refuses, t.name) && (t.outermost || !r.Outermost) {
 			refusal := rule{Verdict: app.GlutenUnsupported, Kind: kindType, As: "Scan of " + name + " with {}", Why: r.Why}
 			v.note(&refusal, t.name)
 		}

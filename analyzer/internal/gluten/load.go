@@ -192,6 +192,12 @@ func (s section) compile() error {
 		if err := r.validate(); err != nil {
 			return fmt.Errorf("%s, rule %d: %w", s.key, i+1, err)
 		}
+		if r.Matching != "" {
+			var err error
+			if r.matching, err = regexp.Compile(r.Matching); err != nil {
+				return fmt.Errorf("%s, rule %d: matching: %w", s.key, i+1, err)
+			}
+		}
 		r.Kind, r.As = cmp.Or(r.Kind, s.kind), cmp.Or(r.As, s.as)
 		for _, name := range r.Names {
 			if s.foldCase {

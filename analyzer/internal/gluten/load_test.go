@@ -21,6 +21,7 @@ var badRules = map[string]string{
 	"extends: velox\nscans: [{verdict: supported}]":                               "scans, rule 1: names",
 	"extends: velox\nscans: [{names: [a], verdict: unsure, setting: b}]":          "key=value",
 	"extends: velox\nscans: [{names: [a], verdict: unsure, since_spark: latest}]": "no Spark version",
+	"extends: velox\nscans: [{names: [a], verdict: unsure, matching: '('}]":       "missing closing )",
 	"extends: velox\nshapes: [{names: [Round], verdict: unsure}]":                 `shapes: "Round"`,
 	"extends: reference\nfunctions: [{names: [a], verdict: unsure}]":              "reads only operators",
 }
@@ -58,8 +59,11 @@ func TestOwnRulesOverrideTheirBase(t *testing.T) {
 }
 
 func TestVeloxRulesAgreeWithGlutensLists(t *testing.T) {
-	// Documented as supported, but refused by Gluten's validators.
-	denied := map[string]bool{"split_part": true, "median": true}
+	// Where Gluten's source overrules its lists, and whether it refuses the function.
+	overruled := map[string]bool{
+		"split_part": true, "median": true, "try_sum": true, "tryeval": true,
+		"input_file_name": false, "input_file_block_start": false, "input_file_block_length": false,
+	}
 	rules, compared := mustCompile(t, Velox), 0
 	for _, row := range fixture.TSV(t, fixture.Shared(t, "reference/gluten-support.tsv")) {
 		name, section := strings.ToLower(row["name"]), rules.functions
@@ -73,7 +77,11 @@ func TestVeloxRulesAgreeWithGlutensLists(t *testing.T) {
 			continue
 		}
 		compared++
-		if r := section.find(name, subject{}, nil); section[name] == nil || r.objects() != (row["support"] == "none" || denied[name]) {
+		refused, found := overruled[name]
+		if !found {
+			refused = row["support"] == "none"
+		}
+		if r := section.find(name, subject{}, nil); section[name] == nil || r.objects() != refused {
 			t.Errorf("%s %s is listed as %s", row["kind"], name, row["support"])
 		}
 	}

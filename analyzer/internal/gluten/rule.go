@@ -37,12 +37,17 @@ type rule struct {
 	Why     string            `yaml:"why"`
 	Caveat  string            `yaml:"caveat"`
 	Refuses []string          `yaml:"refuses"` // of scans and writes: the types that fall back
+	// Outermost limits Refuses to the types of whole columns, leaving out what lies within them.
+	Outermost bool `yaml:"outermost"`
 
 	Containing  []string `yaml:"containing"` // any of them is in the thing's text
+	Matching    string   `yaml:"matching"`   // this regular expression matches in the thing's text
 	Setting     string   `yaml:"setting"`    // key=value or key!=value; the key must be set
 	Metric      string   `yaml:"metric"`     // the operator has this metric above zero
 	SinceSpark  release  `yaml:"since_spark"`
 	BeforeSpark release  `yaml:"before_spark"`
+
+	matching *regexp.Regexp // Matching, compiled
 }
 
 // subject is a thing to be judged.
@@ -82,7 +87,10 @@ func (r *rule) holds(x subject, s *session) bool {
 	if r.Metric != "" && (x.node == nil || x.node.Metric(r.Metric).V <= 0) {
 		return false
 	}
-	return len(r.Containing) == 0 || containsAny(x.text, r.Containing)
+	if len(r.Containing) > 0 && !containsAny(x.text, r.Containing) {
+		return false
+	}
+	return r.matching == nil || r.matching.MatchString(x.text)
 }
 
 // coversSpark is false for a version that is unknown.

@@ -44,6 +44,28 @@ func TestRangeFrameWithVeryManyBounds(t *testing.T) {
 	}
 }
 
+// The refusals are those of RE2's syntax page, for what Java accepts.
+func TestPatternsThatRE2Refuses(t *testing.T) {
+	for text, want := range map[string]bool{
+		`RLIKE(s#1, (a)\1)`:                 true,
+		`RLIKE(s#1, a++b)`:                  true,
+		`RLIKE(s#1, (?>a)b)`:                true,
+		`RLIKE(s#1, a{1001})`:               true,
+		`RLIKE(s#1, [\u4e00-\u9fa5])`:       true,
+		`RLIKE(s#1, [a[b]])`:                true,
+		`RLIKE(s#1, \++[*+]\[[a\[])`:        false,
+		`RLIKE(s#1, (?i)(?<year>\d{4})\b)`:  false,
+		`RLIKE(s#1, (a, b)+\()`:             false,
+		`regexp_replace(s#1, (a), \1, 1)`:   false,
+		`split(concat(s#1, a++), [, ], -1)`: false,
+	} {
+		pattern, found := call{textBefore(text, "("), text}.pattern()
+		if !found || refusedByRE2(pattern) != want {
+			t.Errorf("%s: pattern %q, want refused: %v", text, pattern, want)
+		}
+	}
+}
+
 var typeCases = map[string][]string{
 	"struct<>": {"struct"},
 	"struct<map:decimal(10,2),int:varchar(3)>": {"struct", "decimal", "varchar"},
@@ -73,6 +95,7 @@ func FuzzOperatorText(f *testing.F) {
 		f.Add("BatchScan t", "x Format: orc, ReadSchema: "+text)
 	}
 	f.Add("Window", "windowspecdefinition(a#1 DESC , specifiedwindowframe(RangeFrame, -2, cast(b#2 as map<int,int>)))")
+	f.Add("Project", `[split(concat(s#1, \(), [a[b]], -1), s#1 IN (t#2)]`)
 	velox, reference := mustCompile(f, Velox), mustCompile(f, Reference)
 	f.Fuzz(func(t *testing.T, name, description string) {
 		a := application(app.Plan{{Name: name, Description: description, Parent: none}})

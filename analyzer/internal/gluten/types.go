@@ -10,6 +10,8 @@ type dataType struct {
 	name    string
 	nesting bool
 	column  string // set for a field of the outermost struct
+	// outermost is whether it describes such a field's own type, and no type within that.
+	outermost bool
 }
 
 // typesIn yields every type in Spark's text for one, such as
@@ -40,12 +42,12 @@ func typesIn(text string) iter.Seq[dataType] {
 			if rest = rest[len(name):]; strings.HasPrefix(rest, ".") {
 				return
 			}
-			if name != "" && !yield(dataType{name: typeFamily(name), column: field}) {
+			if name != "" && !yield(dataType{name: typeFamily(name), column: field, outermost: len(open) == 1}) {
 				return
 			}
 
 			if inner, nested := strings.CutPrefix(rest, "<"); nested {
-				if pair := nesting(within.name, within.members, name); pair != "" && !yield(dataType{name: pair, nesting: true}) {
+				if pair := nesting(within.name, within.members, name); pair != "" && !yield(dataType{name: pair, nesting: true, outermost: len(open) == 2}) {
 					return
 				}
 				open, rest = append(open, container{name: name}), inner

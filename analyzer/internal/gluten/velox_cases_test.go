@@ -1,8 +1,10 @@
 package gluten_test
 
-// wantBlockers has, for each query of testdata/workloads/gluten, what Gluten's
-// documents say would fall back. A question mark marks a blocker as unsure.
-var wantBlockers = map[string][]string{
+// wantBlockers has, for each log of testdata/workloads/gluten and each of its queries,
+// what Gluten's source says would fall back. A question mark marks a blocker as unsure.
+var wantBlockers = map[string]map[string][]string{"core": coreBlockers, "edges": edgeBlockers, "lake": lakeBlockers, "spark4": spark4Blockers}
+
+var coreBlockers = map[string][]string{
 	"operator plain":     nil,
 	"operator range":     nil,
 	"operator rollup":    nil,
@@ -92,6 +94,12 @@ var wantBlockers = map[string][]string{
 	"write option":       {"Write with maxRecordsPerFile"},
 	"write hive text":    {"Write of a Hive table in another format"},
 
+	// This would fall back, but Spark does not log an aggregate's result
+	// expressions. docs/gluten.md says so.
+	"function over aggregate": nil,
+}
+
+var lakeBlockers = map[string][]string{
 	"iceberg read":             nil,
 	"iceberg position deletes": nil,
 	"iceberg metadata table":   {"Scan of Iceberg metadata"},
@@ -101,8 +109,65 @@ var wantBlockers = map[string][]string{
 
 	"delta read":             nil,
 	"delta deletion vectors": {"Scan of Delta with deletion vectors"},
+}
 
-	// This would fall back, but Spark does not log an aggregate's result
-	// expressions. docs/gluten.md says so.
-	"function over aggregate": nil,
+var edgeBlockers = map[string][]string{
+	"join loop semi":               {"Semi or anti nested-loop join"},
+	"join loop anti":               {"Semi or anti nested-loop join"},
+	"join hash anti":               nil,
+	"join loop exists":             nil,
+	"join loop full unconditional": {"Full nested-loop join without a condition?"},
+	"join nested deeply":           {"Deeply nested expression"},
+
+	"switch window":              {"Window switched off"},
+	"switch of another operator": nil,
+	"switch file scan":           {"File scans switched off"},
+
+	"function timestampadd":      nil,
+	"function input file":        nil,
+	"function round":             nil,
+	"function round negative":    {"Function round with a negative scale"},
+	"function lambda":            nil,
+	"function lambda index":      {"Function filter with an index", "Function transform with an index"},
+	"function in columns":        {"IN list with a column?"},
+	"function in columns filter": nil,
+	"function try_cast":          nil,
+	"function try_to_binary":     {"Function try_* other than arithmetic"},
+	"function base64":            nil,
+	"function base64 unchunked":  {"Function base64 without chunks"},
+	"function base64 strict":     {"Function to_binary from base64"},
+	"function last key wins":     {"Function transform_keys"},
+	"function char padding":      nil,
+	"aggregate try_sum":          {"Function try_sum"},
+
+	"regex split":              nil,
+	"regex split lookbehind":   {"Regular expression with lookaround"},
+	"regex column":             {"Regular expression from a column"},
+	"regex computed":           {"Regular expression from a column"},
+	"regex backreference":      {"Regular expression that RE2 refuses"},
+	"regex class intersection": {"Regular expression that RE2 refuses"},
+	"json corrupt record":      {"Function from_json with a corrupt-record column"},
+	"json whole results":       {"Function from_json without partial results"},
+
+	"format orc inner timestamp": nil,
+
+	"write map":           nil,
+	"write months":        {"Write of interval year to month columns?"},
+	"write hive map":      {"Write of map columns?"},
+	"write hive buckets":  nil,
+	"write switched off":  {"Native writer switched off"},
+	"write session codec": {"Write with brotli, lzo or lz4_raw"},
+	"write zstd":          nil,
+}
+
+var spark4Blockers = map[string][]string{
+	"spark4 ansi":         {"ANSI mode"},
+	"spark4 plain":        nil,
+	"spark4 json":         nil,
+	"spark4 json options": {"Function from_json with options", "Function to_json with options"},
+	"spark4 functions":    nil,
+	"spark4 parse_url":    {"Function run by a JVM object"},
+	"spark4 encode":       {"Function Encode.encode"},
+	"spark4 variant":      {"Type variant"},
+	"spark4 write":        nil,
 }

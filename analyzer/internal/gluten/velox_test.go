@@ -70,21 +70,19 @@ func blockerNames(g *app.Gluten) (names []string) {
 
 func TestVeloxRulesOnPlansThatSparkWrote(t *testing.T) {
 	rules := compile(t, gluten.Velox)
-	core, lake := workloadLog(t, "core"), workloadLog(t, "lake")
-	for name, want := range wantBlockers {
-		a := core
-		if strings.HasPrefix(name, "iceberg") || strings.HasPrefix(name, "delta") {
-			a = lake
+	for log, cases := range wantBlockers {
+		a := workloadLog(t, log)
+		for name, want := range cases {
+			got := rules.Qualify(described(a, name), 0.3)
+			if diff := cmp.Diff(want, blockerNames(got)); diff != "" {
+				t.Errorf("%s (-want +got):\n%s", name, diff)
+			}
+			if allSupported := got.Supported.Millis == got.TaskTimeMillis; got.TaskTimeMillis == 0 || got.RDD.Millis != 0 || allSupported != (want == nil) {
+				t.Errorf("%s: %d of %d ms supported, %d ms of RDDs", name, got.Supported.Millis, got.TaskTimeMillis, got.RDD.Millis)
+			}
 		}
-		got := rules.Qualify(described(a, name), 0.3)
-		if diff := cmp.Diff(want, blockerNames(got)); diff != "" {
-			t.Errorf("%s (-want +got):\n%s", name, diff)
-		}
-		if allSupported := got.Supported.Millis == got.TaskTimeMillis; got.TaskTimeMillis == 0 || got.RDD.Millis != 0 || allSupported != (want == nil) {
-			t.Errorf("%s: %d of %d ms supported, %d ms of RDDs", name, got.Supported.Millis, got.TaskTimeMillis, got.RDD.Millis)
-		}
+		t.Logf("%s: %d cases", log, len(cases))
 	}
-	t.Logf("%d cases", len(wantBlockers))
 }
 
 func TestABlockerCostsItsOwnStageOnly(t *testing.T) {
