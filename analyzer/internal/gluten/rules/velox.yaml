@@ -227,13 +227,14 @@ writes:
   - names: [*insert]
     verdict: unsure
     since_spark: "3.4"
-    matching: ', Parquet, .*__hive_compatible_bucketed_table_insertion__=true'
+    containing: &bucketed [__hive_compatible_bucketed_table_insertion__=true]
+    matching: ', Parquet, '
     as: Write of Hive buckets without partitions
     why: some revisions of Gluten take it and others do not
-  - {since_spark: "3.4", matching: '\], \d+ buckets, .*__hive_compatible_bucketed_table_insertion__=true', <<: *native}
+  - {since_spark: "3.4", containing: *bucketed, matching: '\], \d+ buckets, .*, Parquet, ', <<: *native}
   - {names: [*insert, *hive], verdict: unsupported, setting: spark.sql.files.maxRecordsPerFile!=0, as: Write with maxRecordsPerFile, why: &records the native writer does not split files by rows}
-  - {names: [*insert], verdict: unsupported, matching: '(?i)maxRecordsPerFile(=| -> )[1-9]', as: Write with maxRecordsPerFile, why: *records}
-  - {names: [*insert], matching: '(?i)compression(=| -> )(brotli|lzo|lz4_?raw)', <<: &codec {verdict: unsupported, containing: [", Parquet, "], as: "Write with brotli, lzo or lz4_raw", why: the native writer lacks these codecs}}
+  - {names: [*insert], verdict: unsupported, containing: [maxRecordsPerFile, maxrecordsperfile], matching: '(?i)maxRecordsPerFile(=| -> )[1-9]', as: Write with maxRecordsPerFile, why: *records}
+  - {names: [*insert], matching: 'compression(=| -> )(?i:brotli|lzo|lz4_?raw)', <<: &codec {verdict: unsupported, containing: [", Parquet, "], as: "Write with brotli, lzo or lz4_raw", why: the native writer lacks these codecs}}
   - {names: [*insert], setting: spark.sql.parquet.compression.codec=brotli, <<: *codec}
   - {names: [*insert], setting: spark.sql.parquet.compression.codec=lzo, <<: *codec}
   - {names: [*insert], setting: spark.sql.parquet.compression.codec=lz4raw, <<: *codec}
