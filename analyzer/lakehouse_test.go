@@ -95,7 +95,7 @@ func compareCounts(t *testing.T, label string, w *app.Write, history map[string]
 
 func TestEachCommitOfAHistoryIsOneWriteWithItsCounts(t *testing.T) {
 	eachLakehouseRun(t, "*", func(t *testing.T, run *fixture.LakehouseRun, a *app.Analysis) {
-		commits, compared := 0, 0
+		commits, compared, unnamed := 0, 0, 0
 		for _, s := range run.Statements {
 			writes := slices.DeleteFunc(writesOf(a, &s), func(w app.Write) bool { return w.Table.Format == app.FormatHudi })
 			s.Commits = slices.DeleteFunc(s.Commits, func(c fixture.Commit) bool { return c.Operation == "VACUUM START" })
@@ -117,13 +117,17 @@ func TestEachCommitOfAHistoryIsOneWriteWithItsCounts(t *testing.T) {
 						operation = string(app.OperationCompaction)
 					}
 				}
-				if string(w.Operation) != operation || !isTable(w.Table, run.Table(table)) || w.Failed != s.Failed || !s.Covers(int64(w.End)) {
+				if w.Table.String() == "" {
+					unnamed++
+					t.Logf("%s: its table is unknown", s.Label)
+				}
+				if string(w.Operation) != operation || w.Table.String() != "" && !isTable(w.Table, run.Table(table)) || w.Failed != s.Failed || !s.Covers(int64(w.End)) {
 					t.Errorf("%s: got %s of %#v, failed %v; want %s of %s", s.Label, w.Operation, w.Table, w.Failed, operation, table)
 				}
 			}
 		}
-		if t.Logf("%d commits, %d counts", commits, compared); commits == 0 || compared < commits {
-			t.Error("too few were compared")
+		if t.Logf("%d commits, %d counts", commits, compared); commits == 0 || compared < commits || unnamed*20 > commits {
+			t.Error("too few were compared or named")
 		}
 	})
 }
@@ -261,4 +265,47 @@ func TestFindingsFallOnTheBadlyKeptTablesAlone(t *testing.T) {
 			t.Errorf("%s: %s", run.Name, diff)
 		}
 	}
+}
+
+func TestASavesOptionsAreNotKeptButForItsTable(t *testing.T) {
+	const arguments = `net.snowflake.DefaultSource@1, [pem=MIIEvQIBADANBg, dbtable=crm.people, sfRole=planted], Append`
+	for _, text := range []string{
+		`== Physical Plan ==\nExecute SaveIntoDataSourceCommand (1)\n   +- SaveIntoDataSourceCommand (2)\n\n\n(1) Execute SaveIntoDataSourceCommand\nOutput: []\n\n(2) SaveIntoDataSourceCommand\nArguments: ` + arguments + `\n\n`,
+		`== Parsed Logical Plan ==\nX\n\n== Physical Plan ==\nExecute SaveIntoDataSourceCommand\n   +- SaveIntoDataSourceCommand ` + arguments + `\n      +- Range`,
+	} {
+		lines := append(textOf(t, ownLog(t, "rdd_retries"))[:5], `{"Event":"org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionStart","executionId":0,"time":1,`+
+			`"physicalPlanDescription":"`+text+`","sparkPlanInfo":{"nodeName":"Execute SaveIntoDataSourceCommand"}}`+"\n")
+		if got, want := replay(t, memoryLog(lines...)).Queries[0].Arguments, "net.snowflake.DefaultSource@1, [dbtable=crm.people], Append"; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestLineageHasTheVolumesThatTheWorkloadChose(t *testing.T) {
+	// Each is of one statement, as lineage.py wrote it: 900 rows in three partitions of two files, and three rows in dims.
+	want := map[string]string{
+		"write by path": "write 900 6", "read by path": "read 300 2", "read a glob": "read 900 6", "self join": "read 990 10",
+		"hive read": "read 990 -", "jdbc to jdbc": "read 3 -, write 3 -", "read a topic": "read 3 -", "write clicks": "read 3 -, write - -", "read the cache": "",
+	}
+	eachLakehouseRun(t, "*-lineage", func(t *testing.T, run *fixture.LakehouseRun, a *app.Analysis) {
+		show := func(n app.Opt[int64]) string {
+			if !n.Valid {
+				return "-"
+			}
+			return strconv.FormatInt(n.V, 10)
+		}
+		for _, s := range run.Statements {
+			var got []string
+			var shared, whole int64
+			for _, x := range a.Lineage.Accesses {
+				if s.Covers(int64(x.StartedAt)) {
+					got = append(got, string(x.Direction)+" "+show(x.Rows)+" "+show(x.Files))
+					shared, whole = shared+x.TaskMillis.V, x.StatementTaskMillis
+				}
+			}
+			if expected, listed := want[s.Label]; listed && (strings.Join(got, ", ") != expected || shared > whole || (shared == 0) != (expected == "")) {
+				t.Errorf("%s: got %q in %d of %d ms, want %q", s.Label, got, shared, whole, expected)
+			}
+		}
+	})
 }

@@ -2,6 +2,7 @@ package eventlog
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/stagescan/stagescan/analyzer/internal/jsonscan"
@@ -18,7 +19,7 @@ var writeCommands = map[string]bool{
 	"ReplaceData": true, "WriteDelta": true, "WriteToDataSourceV2": true, "Call": true,
 	"MergeIntoCommand": true, "UpdateCommand": true, "DeleteCommand": true, "OptimizeTableCommand": true,
 	"DeltaReorgTableCommand": true, "VacuumTableCommand": true, "RestoreTableCommand": true,
-	"CloneTableCommand": true, "ConvertToDeltaCommand": true, "DeltaDynamicPartitionOverwriteCommand": true,
+	"CreateDeltaTableCommand": true, "CloneTableCommand": true, "ConvertToDeltaCommand": true, "DeltaDynamicPartitionOverwriteCommand": true,
 }
 
 const maxArgumentBytes = 4 << 10
@@ -45,7 +46,11 @@ func (d *Decoder) Arguments(e *QueryStart) string {
 func argumentsOf(name string, plan []byte) []byte {
 	_, plan, _ = bytes.Cut(plan, []byte("== Physical Plan =="))
 	// The formatted plan has a paragraph for each node. The command's own is the last of that name.
-	for _, heading := range []string{") " + name + `\n`, ") Execute " + name + `\n`} {
+	headings := []string{") " + name + `\n`, ") Execute " + name + `\n`}
+	if name == "OptimizeTableCommand" || name == "VacuumTableCommand" { // their table is a child node
+		headings = slices.Insert(headings, 0, `) ResolvedTable\n`)
+	}
+	for _, heading := range headings {
 		if at := bytes.LastIndex(plan, []byte(heading)); at >= 0 {
 			paragraph, _, _ := bytes.Cut(plan[at:], []byte(`\n\n`))
 			if _, arguments, found := bytes.Cut(paragraph, []byte(`\nArguments: `)); found {

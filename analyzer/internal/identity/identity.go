@@ -20,7 +20,7 @@ func Identify(analysis *app.Analysis, rules []Rule) app.Identity {
 	queries := describeQueries(a)
 	id := app.Identity{
 		Queue:   queue(a.Environment.Spark),
-		Tables:  tablesOf(queries, analysis.Hudi),
+		Tables:  tablesOf(queries, analysis),
 		Stages:  stageIdentities(a, analysis.Hudi, queries),
 		Queries: make([]app.QueryIdentity, len(queries)),
 	}

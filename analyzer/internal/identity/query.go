@@ -91,13 +91,13 @@ func (t tree) tables() (names []string) {
 const maxTables = 200
 
 // tablesOf lists the first tables that an application names, sorted.
-func tablesOf(queries []query, hudi *app.Hudi) (names []string) {
+func tablesOf(queries []query, analysis *app.Analysis) (names []string) {
 	add := func(name string) {
 		if i, known := slices.BinarySearch(names, name); !known && name != "" && len(names) < maxTables {
 			names = slices.Insert(names, i, name)
 		}
 	}
-	if hudi != nil {
+	if hudi := analysis.Hudi; hudi != nil {
 		for _, table := range hudi.Tables {
 			add(table.Name)
 		}
@@ -105,6 +105,13 @@ func tablesOf(queries []query, hudi *app.Hudi) (names []string) {
 	for i := range queries {
 		for _, name := range queries[i].tables {
 			add(name)
+		}
+	}
+	var last app.Table
+	for i := range analysis.Lineage.Accesses {
+		if table := analysis.Lineage.Accesses[i].Table; table != last {
+			add(cmp.Or(catalogName(table.Name), tableAt(table.Path)))
+			last = table
 		}
 	}
 	return names

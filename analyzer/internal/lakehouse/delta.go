@@ -34,6 +34,7 @@ var deltaCommands = map[string]command{
 	"DeltaReorgTableCommand":                {app.OperationCompaction, "REORG"},
 	"VacuumTableCommand":                    vacuum,
 	"RestoreTableCommand":                   {app.OperationRestore, "RESTORE"},
+	"CreateDeltaTableCommand":               {app.OperationCreate, "CREATE TABLE"},
 	"CloneTableCommand":                     {app.OperationCreate, "CLONE"},
 	"ConvertToDeltaCommand":                 {app.OperationCreate, "CONVERT"},
 }
@@ -69,6 +70,9 @@ func (r *run) delta() (writes []*draft, reads []stage) {
 }
 
 func (r *run) deltaCommand(s *statement.Statement) (command, bool) {
+	if s.Name == "CreateDeltaTableCommand" && strings.Contains(s.Arguments, "CloneTableCommand") {
+		return deltaCommands["CloneTableCommand"], true
+	}
 	if c, found := deltaCommands[s.Name]; found {
 		return c, true
 	}
@@ -95,8 +99,11 @@ func sparkCommand(s *statement.Statement) (command, bool) {
 	switch name := s.Name; {
 	case strings.Contains(name, "CreateTable"):
 		// CREATE TABLE IF NOT EXISTS shows the same whether it does anything or not, unless it then runs a query.
-		didNothing := strings.HasSuffix(s.Arguments, ", true") && len(s.Queries) == 1 && len(s.Stages) == 0
-		return command{app.OperationCreate, "CREATE TABLE"}, !didNothing
+		ranQuery := len(s.Queries) > 1 || len(s.Stages) > 0
+		if strings.HasSuffix(name, "AsSelect") { // planning the SELECT may read a log
+			ranQuery = slices.ContainsFunc(s.Queries[1:], func(q *app.Query) bool { return !labelledPhase(q.Description).ReadsLog() }) || len(s.Head.JobIDs) > 0
+		}
+		return command{app.OperationCreate, "CREATE TABLE"}, ranQuery || !strings.HasSuffix(s.Arguments, ", true")
 	case strings.Contains(name, "ReplaceTable"):
 		return command{app.OperationOverwrite, "REPLACE TABLE"}, true
 	case name == "AlterTable":
@@ -127,7 +134,8 @@ func optimizes(q *app.Query) bool { return strings.Contains(q.Description, "<br/
 // deltaWrite returns a statement's write, and the automatic compaction that followed it, which is a commit of its own.
 func (r *run) deltaWrite(s *statement.Statement, c command) []*draft {
 	table := r.tables.Target(s)
-	if _, own := deltaCommands[s.Name]; table.String() == "" && own {
+	// A clone may read only the log of its source.
+	if _, own := deltaCommands[s.Name]; table.String() == "" && own && c.word != "CLONE" {
 		table = r.deltaTableOf(s.Queries)
 	}
 	table.Format = app.FormatDelta

@@ -19,6 +19,7 @@ var deltaLabels = map[string]app.Phase{
 	"MERGE operation - writing new files":  app.PhaseDataWrite,
 	"files for UPDATE operation":           app.PhaseDataWrite,
 	"files for DELETE operation":           app.PhaseDataWrite,
+	"Writing merged data":                  app.PhaseDataWrite,
 	"Writing modified data":                app.PhaseDataWrite,
 	"Deletion Vectors to":                  app.PhaseDeletionVectors,
 }
@@ -64,6 +65,7 @@ type deltaQuery struct {
 	// readsLog and readsRows say what its scans are of; readsLogFiles that it reads commits and not the state made of them.
 	readsLog, readsLogFiles, readsRows bool
 	readsStatistics, readsVectors      bool
+	namesFiles                         bool // it asks which file each row is in
 	sides                              map[int]side
 }
 
@@ -74,6 +76,7 @@ func (r *run) readDeltaQuery(q *app.Query, operation app.Operation) (d deltaQuer
 	for i := range q.Plan {
 		node := &q.Plan[i]
 		if !strings.Contains(node.Name, "Scan") {
+			d.namesFiles = d.namesFiles || operation.MatchesRows() && strings.Contains(node.Description, "input_file_name()")
 			continue
 		}
 		switch scan := r.tables.Scan(node); {
@@ -149,6 +152,8 @@ func (r *run) deltaRowPhase(s *app.Stage, q *app.Query, d deltaQuery, operation 
 		return app.PhaseDeletionVectors
 	case wrote:
 		return app.PhaseDataWrite
+	case d.namesFiles:
+		return app.PhaseFindMatches
 	case operation.MatchesRows():
 		return app.PhaseUnknown
 	}

@@ -77,17 +77,26 @@ type rowChange struct {
 }
 
 func findRowChange(plan app.Plan) (rowChange, bool) {
+	var wide []rowChange
 	for i := range plan {
-		if !readsIcebergTarget(&plan[i]) {
+		if !strings.Contains(plan[i].Name, "BatchScan") {
 			continue
 		}
 		c := rowChange{plan: plan, target: i}
 		for at := plan[i].Parent; at >= 0; at = plan[at].Parent {
 			c.above = append(c.above, at)
 		}
-		if c.find("Subquery") == nil {
+		switch columns, _, _ := strings.Cut(plan[i].Description, "]"); {
+		case c.find("Subquery") != nil:
+		case readsIcebergTarget(&plan[i]):
 			return c, true
+		case strings.HasSuffix(columns, " more fields"):
+			wide = append(wide, c)
 		}
+	}
+	// Spark cut the column that would tell. An UPDATE or DELETE has its table leftmost, but a MERGE need not.
+	if len(wide) == 1 || len(wide) > 1 && wide[0].find("MergeRows") == nil {
+		return wide[0], true
 	}
 	return rowChange{}, false
 }
@@ -114,7 +123,10 @@ func (c rowChange) operation() app.Operation {
 	isCut, dropsRows := false, false
 	for _, at := range c.above {
 		switch node := &c.plan[at]; {
-		case node.Name == "Project" && assignsColumn(node.Description):
+		// Spark's RowDeltaUtils numbers a delete 1 and an update 2.
+		case strings.HasPrefix(node.Description, "Project [1 AS __row_operation#"):
+			return app.OperationDelete
+		case strings.HasPrefix(node.Description, "Project [2 AS __row_operation#"), node.Name == "Project" && assignsColumn(node.Description):
 			return app.OperationUpdate
 		case node.Name == "Project":
 			isCut = isCut || strings.Contains(node.Description, " more fields")
@@ -160,7 +172,7 @@ func (r *run) icebergRowChange(s *statement.Statement) *draft {
 
 	mode := map[string]string{"ReplaceData": "copy-on-write", "WriteDelta": "merge-on-read"}[s.Name]
 	d := newDraft(s, table, operation, mode)
-	sides := sidesOf(q.Plan, readsIcebergTarget)
+	sides := sidesOf(q.Plan, func(n *app.PlanNode) bool { return readsIcebergTarget(n) || placed && n == &q.Plan[final.target] })
 	phases := map[side]app.Phase{unplaced: app.PhaseUnknown, sourceSide: app.PhaseSource, searchSide: app.PhaseFindMatches, targetSide: app.PhaseDataWrite}
 	if s.Name == "WriteDelta" { // nothing is rewritten: the table is read only to find rows
 		phases[targetSide] = app.PhaseFindMatches

@@ -42,7 +42,7 @@ func Trace(a *app.Application, lake *app.Lakehouse, statements []*statement.Stat
 		l.Accesses = append(l.Accesses, t.finish(accesses, s.Stages, app.Access{QueryID: id, StartedAt: s.Head.StartedAt, Failed: s.Failed})...)
 	}
 	for _, w := range writes[app.Opt[int64]{}] {
-		accesses := slices.Concat(merge(t.scopeReads(w.Stages, nil)), t.lakehouseWrites(w))
+		accesses := slices.Concat(merge(t.scopeReads(w.Stages)), t.lakehouseWrites(w))
 		l.Accesses = append(l.Accesses, t.finish(accesses, w.Stages, app.Access{StartedAt: w.Start, Failed: w.Failed})...)
 	}
 	l.Scans = t.scans()

@@ -16,7 +16,7 @@ func (t *tracer) reads(s *statement.Statement) []access {
 	if s.Stream != nil {
 		reads = t.withSources(s, reads)
 	}
-	return merge(append(reads, t.scopeReads(s.Stages, reads)...))
+	return merge(appendUnknown(reads, t.scopeReads(s.Stages)))
 }
 
 // scanned is one scan, which may stand in several plans and at several places of each.
@@ -30,6 +30,7 @@ type scanned struct {
 // planReads takes the scans that ran. One beneath a cache that was filled earlier did not.
 func (t *tracer) planReads(s *statement.Statement) (reads []access) {
 	var scans []*scanned
+	var fallbacks []access // for tables that no scan with metrics of its own shows
 	byMetric := map[int64]*scanned{}
 	for _, q := range s.Queries {
 		for i := range q.Plan {
@@ -41,6 +42,10 @@ func (t *tracer) planReads(s *statement.Statement) (reads []access) {
 			if found.Metadata || len(found.Tables) == 0 {
 				continue
 			}
+			if found.Delegates {
+				fallbacks = append(fallbacks, read(found.Tables[0], t.app.RanStages(node.StageIDs)))
+				continue
+			}
 			id := slices.MinFunc(node.Metrics, func(a, b app.Metric) int { return cmp.Compare(a.ID, b.ID) }).ID
 			if byMetric[id] == nil {
 				byMetric[id] = &scanned{tables: found.Tables, rowsOf: -1}
@@ -48,7 +53,7 @@ func (t *tracer) planReads(s *statement.Statement) (reads []access) {
 			}
 			byMetric[id].add(node, q)
 		}
-		reads = append(reads, t.droppedReads(q)...)
+		fallbacks = append(fallbacks, t.droppedReads(q)...)
 	}
 	for _, scan := range scans {
 		stages := t.app.RanStages(scan.stageIDs)
@@ -63,10 +68,14 @@ func (t *tracer) planReads(s *statement.Statement) (reads []access) {
 			reads = append(reads, x)
 		}
 	}
-	// A read that the final plan shows is not counted again.
-	return slices.DeleteFunc(reads, func(x access) bool {
-		return x.stages == nil && !x.Files.Valid && slices.ContainsFunc(scans, func(s *scanned) bool { return slices.Contains(s.tables, x.Table) && s.stageIDs != nil })
-	})
+	return appendUnknown(reads, fallbacks)
+}
+
+// appendUnknown adds those of more that are of other tables than any in known.
+func appendUnknown(known, more []access) []access {
+	return append(known, slices.DeleteFunc(more, func(x access) bool {
+		return slices.ContainsFunc(known, func(other access) bool { return other.Table.Is(x.Table) })
+	})...)
 }
 
 // droppedReads finds the scans that ran and that adaptive execution then took out of the plan, because they gave no rows.
@@ -143,7 +152,7 @@ func (t *tracer) kafkaStages(s *statement.Statement, table app.Table) (stages []
 
 // scopeReads finds scans that ran outside any plan, as the sources of Hudi's and Kafka's writes do.
 // An RDD's scope has a scan's name but no path, so a table that is read by path stays unknown.
-func (t *tracer) scopeReads(stages []int, known []access) (reads []access) {
+func (t *tracer) scopeReads(stages []int) (reads []access) {
 	for _, i := range stages {
 		stage := &t.app.Stages[i]
 		var tables []app.Table
@@ -161,9 +170,6 @@ func (t *tracer) scopeReads(stages []int, known []access) (reads []access) {
 			}
 		}
 		for _, table := range tables {
-			if slices.ContainsFunc(known, func(x access) bool { return x.Table.Is(table) }) {
-				continue
-			}
 			x := read(table, []int{i})
 			// The input of a stage that caches includes what it reads back.
 			if len(tables) == 1 && !stage.Caches() && stage.RanEachTaskOnce() && inputsOf(stage) == 1 {

@@ -30,7 +30,8 @@ func (t *tracer) lakehouseWrites(writes ...*app.Write) (accesses []access) {
 // plainWrite returns a statement's write to files, Hive, JDBC or Kafka, if it has one.
 func (t *tracer) plainWrite(s *statement.Statement) []access {
 	table, operation := t.tables.Target(s), plainOperation(s)
-	if table.String() == "" || operation == "" {
+	// A lakehouse table that was created has its write, unless it was there already.
+	if table.String() == "" || operation == "" || table.Format.Lakehouse() && strings.Contains(s.Name, "AsSelect") {
 		return nil
 	}
 	x := access{Access: app.Access{Direction: app.DirectionWrite, Table: table, Operation: operation}}

@@ -38,7 +38,7 @@ func (c *icebergCatalogs) has(name string) bool {
 }
 
 // table completes a name that lacks its catalog, as those of a CREATE and of a procedure do.
-// It stays as it is where several catalogs could have it. The catalog's class may be unknown.
+// Where several catalogs could have it, the table stays unknown. The catalog's class may be unknown.
 func (c *icebergCatalogs) table(name, class string) app.Table {
 	if name == "" {
 		return app.Table{}
@@ -59,10 +59,10 @@ func (c *icebergCatalogs) table(name, class string) app.Table {
 	}
 	for _, candidates := range [][]string{possible, known} {
 		if len(candidates) == 1 {
-			name = candidates[0]
+			return nameOrPath(candidates[0], app.FormatIceberg)
 		}
 	}
-	return nameOrPath(name, app.FormatIceberg)
+	return app.Table{Format: app.FormatIceberg}
 }
 
 // path returns where a Hadoop catalog keeps a table. Other catalogs may keep it anywhere.

@@ -18,7 +18,7 @@ type Directory struct {
 	files    fileSystem
 	catalogs *icebergCatalogs
 	scans    map[*app.PlanNode]Scan
-	targets  map[*statement.Statement]app.Table
+	targets  map[*app.Query]app.Table // by a statement's head
 
 	names   map[string]string     // by path
 	paths   map[string]string     // by name; "" for a name that had several
@@ -28,7 +28,7 @@ type Directory struct {
 // NewDirectory reads an application's plans.
 func NewDirectory(a *app.Application, statements []*statement.Statement) *Directory {
 	d := &Directory{
-		files: fileSystemOf(a), catalogs: catalogsOf(a), scans: map[*app.PlanNode]Scan{}, targets: map[*statement.Statement]app.Table{},
+		files: fileSystemOf(a), catalogs: catalogsOf(a), scans: map[*app.PlanNode]Scan{}, targets: map[*app.Query]app.Table{},
 		names: map[string]string{}, paths: map[string]string{}, formats: map[string]app.Format{},
 	}
 	for i := range a.Queries {
@@ -37,7 +37,7 @@ func NewDirectory(a *app.Application, statements []*statement.Statement) *Direct
 	}
 	for _, s := range statements {
 		if target := d.spell(d.targetOf(s)); target != (app.Table{}) {
-			d.targets[s] = target
+			d.targets[s.Head] = target
 			d.note(target)
 		}
 	}
@@ -74,8 +74,8 @@ func (d *Directory) targetOf(s *statement.Statement) app.Table {
 			if strings.Contains(inner.Arguments, "StagedDeltaTable") {
 				more.Format = app.FormatDelta
 			}
-			if s.Name == "Call" { // its own argument lacks the catalog
-				target.Name = cmp.Or(more.Name, target.Name)
+			if target.Format == app.FormatIceberg { // a staged table's own name lacks its catalog
+				continue
 			}
 			target = app.Table{Name: cmp.Or(target.Name, more.Name), Path: cmp.Or(target.Path, more.Path), Format: cmp.Or(target.Format, more.Format)}
 		}
@@ -171,7 +171,7 @@ func (d *Directory) Scope(scope string) Scan {
 
 // Target returns the table that a statement writes. It may know the format alone, or nothing.
 func (d *Directory) Target(s *statement.Statement) app.Table {
-	return d.complete(d.targets[s])
+	return d.complete(d.targets[s.Head])
 }
 
 // Source returns the tables behind a stream's source.

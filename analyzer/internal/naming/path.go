@@ -59,16 +59,20 @@ func (f fileSystem) qualify(text string) string {
 	return strings.TrimPrefix(origin, "file:") + strings.TrimSuffix(path.Clean(rest), "/")
 }
 
+const moment = `(?:(?:19|20)\d\d(?:/\d\d?){1,3}|(?:19|20)\d\d(?:[-_T]?\d\d){2,5}(?:/\d\d)?)`
+
 var (
 	// sparkFile matches the names that Spark and Hive give to the files of a table.
 	sparkFile = regexp.MustCompile(`^(part-\d|\d{6}_\d)`)
 	dataFile  = regexp.MustCompile(`(?i)\.(parquet|orc|avro|csv|tsv|json|jsonl|txt|xml|log|gz|bz2|zst|snappy)$`)
 	// dated matches the folders at a path's end that name a day or an hour, as /2026/01/31 and /2026-01-31 do.
-	dated = regexp.MustCompile(`/(?:(?:19|20)\d\d(?:/\d\d?){1,3}|(?:19|20)\d\d(?:[-_T]?\d\d){2,5}(?:/\d\d)?)$`)
+	dated = regexp.MustCompile(`/` + moment + `$`)
+	// datedWithin matches such folders, also as partitions, with others beneath them.
+	datedWithin = regexp.MustCompile(`(/(?:\w+=)?)` + moment + `/`)
 )
 
 // rootOf returns the table that a path of plain files lies in, by dropping the names of
-// files, partitions and days from its end. A path that is one of several is likelier a file's.
+// files, partitions and days from its end. A day in its middle becomes *. A path that is one of several is likelier a file's.
 func rootOf(text string, oneOfSeveral bool) string {
 	origin, rest := splitURL(text)
 	if glob := strings.IndexAny(rest, "*{?"); glob >= 0 {
@@ -85,7 +89,7 @@ func rootOf(text string, oneOfSeveral bool) string {
 			shorter = path.Dir(rest)
 		}
 		if shorter == rest || len(shorter) <= 1 && origin == "" {
-			return origin + strings.TrimSuffix(rest, "/")
+			return origin + strings.TrimSuffix(datedWithin.ReplaceAllString(rest, "${1}*/"), "/")
 		}
 		rest = shorter
 	}
@@ -114,8 +118,8 @@ func nameOrPath(text string, format app.Format) app.Table {
 	if !strings.Contains(text, "/") {
 		return app.Table{Name: catalogName(text), Format: format}
 	}
-	if _, quoted, found := strings.Cut(text, "`"); found { // delta.`/data/orders`
-		text = strings.TrimSuffix(quoted, "`")
+	if quoted, found := strings.CutSuffix(text, "`"); found { // delta.`/data/orders`
+		text = quoted[strings.LastIndexByte(quoted, '`')+1:]
 	}
 	return app.Table{Path: text, Format: format}
 }

@@ -16,6 +16,8 @@ type Scan struct {
 	Tables []app.Table // usually one; none if the plan does not say
 	// Metadata says that it reads a format's own records of the table, and none of its rows.
 	Metadata bool
+	// Delegates says that it has scans of its own, which a nested execution may show.
+	Delegates bool
 }
 
 func scanOf(tables ...app.Table) Scan { return Scan{Tables: tables} }
@@ -29,6 +31,8 @@ func parseScan(node *app.PlanNode) Scan {
 		return Scan{}
 	case strings.HasPrefix(rest, "ExistingRDD Delta "):
 		return deltaLog(rest)
+	case strings.HasPrefix(rest, "DeltaCDFRelation("):
+		return Scan{Tables: []app.Table{{Path: plantext.Between(rest, "(path=", "/_delta_log"), Format: app.FormatDelta}}, Delegates: true}
 	case strings.HasPrefix(rest, "JDBCRelation("):
 		return scanOf(jdbcTables(rest)...)
 	case strings.HasPrefix(rest, "KafkaRelation("):
@@ -46,13 +50,18 @@ func parseScan(node *app.PlanNode) Scan {
 	}
 	location, known := node.Metadata.Lookup("Location")
 	if !known {
-		_, location, known = strings.Cut(node.Description, "Location: ")
+		_, location, _ = strings.Cut(node.Description, "Location: ")
 	}
-	if !qualified.MatchString(table) || !known && slices.Contains([]string{"In-memory", "ExistingRDD"}, format) {
+	if !word.MatchString(format) || format == "ExistingRDD" { // a relation that no rule knows, whose text may be anything
+		return Scan{}
+	}
+	if !qualified.MatchString(table) {
 		table = ""
 	}
 	return fileScan(catalogName(table), app.Format(strings.ToLower(format)), location)
 }
+
+var word = regexp.MustCompile(`^\w+$`)
 
 // qualified matches a name with its database.
 var qualified = regexp.MustCompile("^[\\pL\\d_`-]+(\\.[\\pL\\d_`-]+)+$")
@@ -71,12 +80,12 @@ func deltaLog(name string) Scan {
 	if plain, err := url.PathUnescape(root); err == nil {
 		root = plain
 	}
-	return Scan{[]app.Table{{Path: root, Format: app.FormatDelta}}, true}
+	return Scan{Tables: []app.Table{{Path: root, Format: app.FormatDelta}}, Metadata: true}
 }
 
 func hudiScan(table app.Table) Scan {
 	root, _, isMetadata := strings.Cut(table.Path, "/.hoodie")
-	return Scan{[]app.Table{{Name: table.Name, Path: root, Format: app.FormatHudi}}, isMetadata}
+	return Scan{Tables: []app.Table{{Name: table.Name, Path: root, Format: app.FormatHudi}}, Metadata: isMetadata}
 }
 
 // fileScan reads a location such as "InMemoryFileIndex(2 paths)[s3://lake/a, s3://lake/b]".
@@ -91,7 +100,7 @@ func fileScan(name string, format app.Format, location string) Scan {
 	switch first := paths[0]; {
 	case strings.Contains(first, "/_delta_log"):
 		root, _, _ := strings.Cut(first, "/_delta_log")
-		return Scan{[]app.Table{{Path: root, Format: app.FormatDelta}}, true}
+		return Scan{Tables: []app.Table{{Path: root, Format: app.FormatDelta}}, Metadata: true}
 	case strings.HasPrefix(index, "DeltaLogFileIndex"):
 		return Scan{Metadata: true}
 	case strings.Contains(index, "Tahoe") || strings.Contains(index, "Delta") || strings.Contains(index, "Cdc"):
@@ -151,7 +160,7 @@ func icebergScan(node *app.PlanNode, name string) Scan {
 	if last := parts[len(parts)-1]; len(parts) > 3 && !strings.Contains(name, "/") {
 		readsData := node.Metric("number of result data files").V > 0
 		if isMetadata := slices.Contains(icebergMetadataTables, last) && !readsData; isMetadata || last == "changes" && !readsData {
-			return Scan{[]app.Table{nameOrPath(strings.TrimSuffix(name, "."+last), app.FormatIceberg)}, isMetadata}
+			return Scan{Tables: []app.Table{nameOrPath(strings.TrimSuffix(name, "."+last), app.FormatIceberg)}, Metadata: isMetadata}
 		}
 	}
 	return scanOf(nameOrPath(name, app.FormatIceberg))

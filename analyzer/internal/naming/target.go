@@ -23,6 +23,7 @@ var (
 	// Delta's commands name their table just before or after its log.
 	deltaName = regexp.MustCompile(`(` + quotedName + `), Delta\[|(?:Delta\[[^\]]*\]|DeltaLog@\w+), (` + quotedName + `)`)
 	deltaPath = regexp.MustCompile(`DeltaTableV2\([^,]+,(.*?),(?:Some\(|None)|Delta\[version=-?\d+, ([^\]]+)\]`)
+	clonePath = regexp.MustCompile(`CloneTableCommand \S+, ` + quotedName + `, (.*?), (?:Create|Replace)`)
 	// The first argument of a procedure is its table.
 	procedureTable = regexp.MustCompile(`\.iceberg\.\S+@\w+, \[([^,\]]+)`)
 )
@@ -42,6 +43,10 @@ func parseTarget(c statement.Command, catalogs *icebergCatalogs) app.Table {
 		return savedTable(plantext.ParseSave(text))
 	case strings.HasSuffix(c.Name, "TableAsSelectCommand"):
 		return app.Table{Name: catalogName(group(firstName, text))}
+	case c.Name == "CreateDeltaTableCommand":
+		table := nameOrPath(group(firstName, text), app.FormatDelta)
+		table.Path = cmp.Or(table.Path, group(clonePath, text))
+		return table
 	case c.Name == "Call":
 		return catalogs.table(group(procedureTable, text), "")
 	case c.Name == "DeleteFromTable" || c.Name == "TruncateTable":

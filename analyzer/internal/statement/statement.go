@@ -123,9 +123,10 @@ func (s *Statement) mayHaveCaused(q *app.Query) bool {
 		return head.RootID == q.RootID
 	}
 	// Without a root, an execution on another thread must not be taken for a nested one.
-	nests := s.Node != nil && len(s.Node.Children) == 0 || isMicroBatch(head)
+	nests := s.Node != nil && (len(s.Node.Children) == 0 || strings.HasPrefix(s.Name, "Atomic")) || isMicroBatch(head)
 	sameWork := strings.Contains(q.Description, head.Description) ||
-		containsAny(q.Details, "DatabricksLogging", ".delta.", ".tahoe.", ".iceberg.", ".hudi.") || strings.HasPrefix(q.Description, "Delta: ")
+		containsAny(q.Details, "DatabricksLogging", ".delta.", ".tahoe.", ".iceberg.", ".hudi.") ||
+		containsAny(q.Description, "Delta: ", "<br/>Optimizing ")
 	return nests && sameWork
 }
 

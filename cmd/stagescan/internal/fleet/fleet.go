@@ -8,6 +8,7 @@ package fleet
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -87,6 +88,12 @@ type Report struct {
 	Users  []NamedUsage `json:"users"`
 	Queues []NamedUsage `json:"queues"`
 
+	Tables []TableUse `json:"tables"`
+	// UnreadTables gained or lost rows in the window, and no log of the dataset shows a read of them.
+	UnreadTables []TableUse  `json:"unread_tables"`
+	Queries      []DearQuery `json:"queries"`
+
+	TableWriters []TableWriter  `json:"table_writers"` // Delta's and Iceberg's
 	HudiWriters  []HudiWriter   `json:"hudi_writers"`
 	HudiTables   []HudiTable    `json:"hudi_tables"`
 	HudiFindings []TableFinding `json:"hudi_findings"`
@@ -97,7 +104,7 @@ type Report struct {
 	Jobs []Job `json:"jobs"`
 
 	// SQL has a DuckDB query for each list but Unjudged, under the list's JSON name.
-	// The runs of Regressions come from "slow_runs" and "slow_commits".
+	// The runs of Regressions come from "slow_runs", "slow_commits" and "slow_writes".
 	SQL map[string]string `json:"sql"`
 }
 
@@ -113,6 +120,7 @@ type builder struct {
 	today        time.Time // for mutes
 	wrongClocks  int       // applications whose times were not believed
 	conditions   []string  // the filter in SQL
+	jobIsKey     bool
 
 	// All of these are by start.
 	history  []*Run // up to asOf
@@ -122,6 +130,10 @@ type builder struct {
 
 	idCounts         map[string]int
 	activePartitions map[sink.Partition]bool
+
+	usersOnce sync.Once
+	users     *tableUsers // see everyone
+	usersErr  error
 
 	origins   map[*regress.Sample]origin // of the section that finds changes
 	newErrors map[jobError]bool          // of the section on failures
@@ -135,7 +147,7 @@ func Build(ctx context.Context, data *sink.View, opts Options) (*Report, error) 
 	if opts.Now.IsZero() {
 		opts.Now = time.Now()
 	}
-	b := &builder{data: data, config: opts.Config, thresholds: opts.Config.RegressionThresholds(), report: newReport(opts)}
+	b := &builder{data: data, config: opts.Config, thresholds: opts.Config.RegressionThresholds(), report: newReport(opts), jobIsKey: opts.JobIsKey}
 	newest, err := b.newestActivity(ctx, opts)
 	if err != nil {
 		return nil, err
@@ -148,7 +160,7 @@ func Build(ctx context.Context, data *sink.View, opts Options) (*Report, error) 
 	group, ctx := errgroup.WithContext(ctx)
 	for _, section := range []func(context.Context) error{
 		b.addChanges, b.addUsage, b.addCoverage, b.addFailures, b.addHosts, b.addWaste, b.adviseSeries,
-		b.addHudiWriters, b.addHudiTables, b.addGlutenJobs, b.addGlutenBlockers,
+		b.addTables, b.addTableWriters, b.addHudiWriters, b.addHudiTables, b.addGlutenJobs, b.addGlutenBlockers,
 	} {
 		group.Go(func() error { return section(ctx) })
 	}

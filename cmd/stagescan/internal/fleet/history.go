@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/stagescan/stagescan/analyzer/app"
@@ -17,10 +18,13 @@ type origin struct {
 	arguments string  // of its series
 }
 
-// commit identifies a Hudi span.
+// commitID is a row of hudi_spans, or else of writes.
+type commitID struct{ span, write app.Opt[int] }
+
+// commit is one operation on a table.
 type commit struct {
-	spanID                               int
-	table, operation, writeType, instant string
+	commitID
+	format, table, path, operation, writeType, instant string
 }
 
 func (b *builder) hudiRuns() []*Run {
@@ -81,33 +85,44 @@ func (b *builder) runHistories() (histories []regress.History) {
 	return histories
 }
 
-// commitHistories has a series for each kind of work that an application repeated on a Hudi table.
+// commitHistories has a series for each kind of work that an application repeated on a table.
 func (b *builder) commitHistories(ctx context.Context) ([]regress.History, error) {
 	// A streamer's ongoing regression shows in any window, also if the streamer fell silent before it.
-	runs := slices.DeleteFunc(slices.Clone(b.history), func(r *Run) bool {
-		return !r.usesHudi || r.LastEventAt < min(b.since, before(b.asOf, newsAge))
-	})
-	series := groups[[4]string, regress.History]{}
+	runs := slices.DeleteFunc(slices.Clone(b.history), func(r *Run) bool { return r.LastEventAt < min(b.since, before(b.asOf, newsAge)) })
+	series := groups[[6]string, regress.History]{}
 	var c commit
 	var startedAt app.Time
-	var wallMillis int64
-	var driverMillis app.Opt[int64]
+	var wallMillis, driverMillis app.Opt[int64]
 	var failed bool
-	err := b.readRuns(ctx, "hudi_spans", runs, sink.Into{
-		"span_id": &c.spanID, "hudi_table": &c.table, "operation": &c.operation, "write_type": &c.writeType, "instant": &c.instant,
-		"started_at": &startedAt, "duration_ms": &wallMillis, "driver_ms": &driverMillis, "failed": &failed,
-	}, func(r *Run) {
-		if !failed && c.operation != string(app.OpUnknown) {
-			h := series.at([...]string{r.Key, c.table, c.operation, c.writeType})
-			*h = append(*h, b.newSample(origin{run: r, commit: new(c)}, app.Span{Start: startedAt, End: startedAt + app.Time(wallMillis)}, wallMillis, driverMillis))
-		}
-	})
+	read := func(table string, runs []*Run, into sink.Into, counts func() bool) error {
+		maps.Copy(into, sink.Into{"operation": &c.operation, "started_at": &startedAt, "duration_ms": &wallMillis, "driver_ms": &driverMillis, "failed": &failed})
+		return b.readRuns(ctx, table, runs, into, func(r *Run) {
+			if !failed && wallMillis.Valid && counts() {
+				h := series.at([...]string{r.Key, c.format, c.table, c.path, c.operation, c.writeType})
+				*h = append(*h, b.newSample(origin{run: r, commit: new(c)}, app.Span{Start: startedAt, End: startedAt + app.Time(wallMillis.V)}, wallMillis.V, driverMillis))
+			}
+		})
+	}
+	err := read("writes", runs, sink.Into{"write_id": &c.write, "format": &c.format, "table_name": &c.table, "table_path": &c.path, "command": &c.writeType},
+		func() bool { return c.format != string(app.FormatHudi) && c.table != "" })
+	if err != nil {
+		return nil, err
+	}
+	// Hudi's come from its own table, which has their instants, and which datasets of format 1 have too.
+	c = commit{format: string(app.FormatHudi)}
+	err = read("hudi_spans", slices.DeleteFunc(runs, func(r *Run) bool { return !r.usesHudi }),
+		sink.Into{"span_id": &c.span, "hudi_table": &c.table, "base_path": &c.path, "write_type": &c.writeType, "instant": &c.instant},
+		func() bool { return c.operation != string(app.OpUnknown) })
+
 	var histories []regress.History
 	for _, h := range series {
 		slices.SortFunc(*h, func(x, y *regress.Sample) int {
-			return cmp.Compare(b.origins[x].commit.spanID, b.origins[y].commit.spanID)
+			return cmp.Compare(b.origins[x].commit.place(), b.origins[y].commit.place())
 		})
 		histories = append(histories, *h)
 	}
 	return histories, err
 }
+
+// place orders the commits of one table.
+func (id commitID) place() int { return id.span.V + id.write.V }

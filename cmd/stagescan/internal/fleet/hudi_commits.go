@@ -137,7 +137,7 @@ func (b *builder) addHudiTables(ctx context.Context) error {
 	list := tables.sorted(func(x, y HudiTable) int {
 		return cmp.Or(cmp.Compare(y.Bytes.V, x.Bytes.V), strings.Compare(x.Path, y.Path))
 	})
-	b.report.HudiTables = list[:min(len(list), mostHudiTables)]
+	b.report.HudiTables = list[:min(len(list), mostChartedTables)]
 	for i := range b.report.HudiTables {
 		t := &b.report.HudiTables[i]
 		t.StepMillis = inSteps(t.commits, func(at time.Time, rows []commitRow) {

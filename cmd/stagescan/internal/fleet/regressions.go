@@ -12,7 +12,7 @@ import (
 	"github.com/stagescan/stagescan/internal/config"
 )
 
-// Regression is the runs of one job, or the Hudi commits of one application,
+// Regression is the runs of one job, or the commits of one application,
 // that were slow for one cause. Its figures and explanation are of the first.
 type Regression struct {
 	JobKey    string    `json:"job_key"`
@@ -20,6 +20,9 @@ type Regression struct {
 	AppID     string    `json:"app_id"`
 	StartedAt time.Time `json:"started_at"`
 	// Set where commit is compared with commit.
+	Table         string `json:"table_name,omitempty"`
+	Format        string `json:"table_format,omitempty"`
+	Operation     string `json:"operation,omitempty"`
 	HudiTable     string `json:"hudi_table,omitempty"`
 	HudiOperation string `json:"hudi_operation,omitempty"`
 
@@ -40,11 +43,12 @@ type Regression struct {
 	ExtraCost       app.Opt[float64] `json:"extra_cost"`
 
 	// Cause is that of the first piece of Evidence, or unknown.
-	Cause    regress.Cause         `json:"cause"`
-	Evidence []Evidence            `json:"evidence"`
-	Stages   []regress.StageChange `json:"stages"`
-	Phases   []regress.PhaseChange `json:"phases"`
-	Runs     []SlowRun             `json:"runs"`
+	Cause      regress.Cause         `json:"cause"`
+	Evidence   []Evidence            `json:"evidence"`
+	GrownTable *GrownTable           `json:"grown_table,omitempty"`
+	Stages     []regress.StageChange `json:"stages"`
+	Phases     []regress.PhaseChange `json:"phases"`
+	Runs       []SlowRun             `json:"runs"`
 	// BaselineRuns are the normal runs that the first slow one is explained against, the most alike first.
 	BaselineRuns []BaselineRun `json:"baseline_runs"`
 	// Command compares the first of them with it, or opens the application whose commits were compared.
@@ -73,6 +77,7 @@ type SlowRun struct {
 	AppID          string       `json:"app_id"`
 	AppKey         string       `json:"app_key"`
 	SpanID         app.Opt[int] `json:"span_id,omitzero"`
+	WriteID        app.Opt[int] `json:"write_id,omitzero"`
 	Instant        string       `json:"instant,omitempty"`
 	StartedAt      time.Time    `json:"started_at"`
 	Metric         string       `json:"metric"`
@@ -80,6 +85,9 @@ type SlowRun struct {
 	BaselineMillis int64        `json:"baseline_ms"`
 	LimitMillis    int64        `json:"limit_ms"`
 }
+
+// IsWhole reports whether it is a run, and not one of its commits.
+func (r SlowRun) IsWhole() bool { return !r.SpanID.Valid && !r.WriteID.Valid }
 
 // Point is one run or commit in a trend.
 type Point struct {
@@ -155,24 +163,28 @@ func (b *builder) addRegressions(ctx context.Context, slowdowns []slowdown) erro
 		return err
 	}
 	for _, e := range episodes {
-		b.report.Regressions = append(b.report.Regressions, b.regression(e, plans))
+		grown, err := b.grownTable(ctx, e)
+		if err != nil {
+			return err
+		}
+		b.report.Regressions = append(b.report.Regressions, b.regression(e, plans, grown))
 	}
 	slices.SortFunc(b.report.Regressions, func(x, y Regression) int {
 		return cmp.Or(trueFirst(x.Alerts, y.Alerts), trueFirst(x.Ongoing, y.Ongoing), trueFirst(x.Kind == Lasting, y.Kind == Lasting),
 			cmp.Compare(y.ExtraCoreMillis.V, x.ExtraCoreMillis.V),
-			y.StartedAt.Compare(x.StartedAt), strings.Compare(x.Runs[0].AppKey, y.Runs[0].AppKey), x.Runs[0].SpanID.V-y.Runs[0].SpanID.V)
+			y.StartedAt.Compare(x.StartedAt), strings.Compare(x.Runs[0].AppKey, y.Runs[0].AppKey), x.Runs[0].SpanID.V-y.Runs[0].SpanID.V, x.Runs[0].WriteID.V-y.Runs[0].WriteID.V)
 	})
 	return nil
 }
 
-func (b *builder) regression(e episode, plans planOperators) Regression {
+func (b *builder) regression(e episode, plans planOperators, grown *GrownTable) Regression {
 	first := e.Slow[0]
 	from, m := b.origins[first], first.Metric()
 	baseline := first.Outliers[m].Baseline
 	r := Regression{
 		JobKey: from.run.jobKey, AppName: from.run.Name, AppID: from.run.ID, StartedAt: first.StartedAt.UTC(), Ongoing: e.Ongoing,
 		Metric: m.String(), Millis: first.Values[m], BaselineMillis: regress.Round(baseline), Ratio: float64(first.Values[m]) / baseline,
-		ExtraCoreMillis: e.ExtraCoreMillis, Cause: e.Cause, Evidence: []Evidence{}, Stages: e.Stages, Phases: e.Phases,
+		ExtraCoreMillis: e.ExtraCoreMillis, Cause: e.Cause, Evidence: []Evidence{}, Stages: e.Stages, Phases: e.Phases, GrownTable: grown,
 		Arguments: from.arguments, Kind: Spike, Trend: b.trend(e.of.history, m),
 		Standing: b.standing(from.run, config.AlertRegressions, e.Ongoing, b.isNew(e)),
 		Command:  b.command("compare", b.origins[first.References[0]].run, from.run),
@@ -180,8 +192,11 @@ func (b *builder) regression(e episode, plans planOperators) Regression {
 	if len(e.Slow) > 1 {
 		r.Kind = Lasting
 	}
-	if from.commit != nil {
-		r.HudiTable, r.HudiOperation, r.Command = from.commit.table, from.commit.operation, b.command("analyze", from.run)
+	if c := from.commit; c != nil {
+		r.Table, r.Format, r.Operation, r.Command = c.table, c.format, c.operation, b.command("analyze", from.run)
+		if c.span.Valid {
+			r.HudiTable, r.HudiOperation = c.table, c.operation
+		}
 	}
 	for _, s := range first.References {
 		normal := b.origins[s]
@@ -192,7 +207,11 @@ func (b *builder) regression(e episode, plans planOperators) Regression {
 		r.BaselineRuns = append(r.BaselineRuns, run)
 	}
 	for _, evidence := range e.Evidence {
-		r.Evidence = append(r.Evidence, Evidence{evidence.Cause(), phrase(evidence, plans)})
+		text := phrase(evidence, plans)
+		if more, ok := evidence.(regress.MoreInput); ok && grown != nil {
+			text += phraseGrowth(more.Table, grown)
+		}
+		r.Evidence = append(r.Evidence, Evidence{evidence.Cause(), text})
 	}
 	for _, s := range e.Slow {
 		r.Runs = append(r.Runs, b.slowRuns(s)...)
@@ -217,7 +236,7 @@ func (b *builder) slowRuns(s *regress.Sample) (runs []SlowRun) {
 			Metric: regress.Metric(m).String(), Millis: s.Values[m], BaselineMillis: regress.Round(o.Baseline), LimitMillis: regress.Round(o.Limit),
 		}
 		if from.commit != nil {
-			run.SpanID, run.Instant = app.Some(from.commit.spanID), from.commit.instant
+			run.SpanID, run.WriteID, run.Instant = from.commit.span, from.commit.write, from.commit.instant
 		}
 		runs = append(runs, run)
 	}

@@ -46,6 +46,13 @@ SELECT a.job_key, a.app_id, app_key, span_id, s.duration_ms AS value_ms, baselin
 FROM verdicts JOIN hudi_spans s USING (app_key, span_id) JOIN apps a USING (app_key) ORDER BY a.job_key, app_key, span_id;
 {{end}}
 
+{{define "slow_writes"}}
+WITH verdicts(app_key, write_id, baseline_ms, limit_ms) AS (VALUES
+  {{.SlowWrites}})
+SELECT job_key, app_id, app_key, write_id, duration_ms AS value_ms, baseline_ms, limit_ms
+FROM verdicts JOIN writes USING (app_key, write_id) ORDER BY job_key, app_key, write_id;
+{{end}}
+
 {{define "creep"}}
 {{template "_whole_runs" .}}, verdicts(job_key, series, metric, runs) AS (VALUES
   {{.Creep}}
@@ -233,6 +240,83 @@ GROUP BY status ORDER BY 2 DESC, status;
 SELECT log, status, reason
 {{template "_logs" .}} AND status IN ('failed', 'partial')
 ORDER BY status, log LIMIT {{.Limit}};
+{{end}}
+
+{{define "_accesses" -}}
+WITH runs AS (
+  {{template "_apps" .}}true
+), paths AS ( /* an application may know a table's name alone */
+  SELECT table_name, min(table_path) AS only_path FROM table_access GROUP BY ALL HAVING count(DISTINCT table_path) = 1
+), accesses AS (
+  SELECT *, if(format IN ('jdbc', 'kafka'), format || ':' || table_name, coalesce(table_path, only_path, table_name)) AS table_key,
+         direction = 'read' AND NOT for_write AS is_read, direction = 'write' AS is_write,
+         started_at >= {{.Since}} AND started_at < {{.Until}} AS in_window
+  FROM table_access LEFT JOIN paths USING (table_name)
+), own AS (
+  SELECT * FROM accesses WHERE in_window AND app_key IN (SELECT app_key FROM runs)
+)
+{{- end}}
+
+{{define "_tables" -}}
+{{template "_accesses" .}}, names AS (
+  SELECT table_key, coalesce(min(table_name) FILTER (table_name IS DISTINCT FROM table_path), table_key) AS table_name,
+         coalesce(min(table_path), '') AS table_path, coalesce(min(format), '') AS format
+  FROM accesses GROUP BY table_key
+), last_uses AS (
+  SELECT table_key, job_key, is_read, max(started_at) AS last_at FROM accesses
+  WHERE in_window AND (is_read OR NOT failed AND operation IN ({{.RowOperations}})) GROUP BY ALL
+), users AS (
+  SELECT table_key, list(job_key ORDER BY last_at DESC, job_key) FILTER (is_read) AS readers,
+         list(job_key ORDER BY last_at DESC, job_key) FILTER (NOT is_read) AS writers
+  FROM last_uses GROUP BY table_key
+), uses AS (
+  SELECT table_key, count(*) FILTER (is_read) AS reads, count(*) FILTER (is_write) AS writes, coalesce(sum(task_time_ms), 0) AS task_time_ms,
+         coalesce(sum(task_time_ms) FILTER (is_read), 0) AS read_task_time_ms, coalesce(sum(task_time_ms) FILTER (NOT is_read), 0) AS write_task_time_ms,
+         sum(bytes) FILTER (is_read) AS bytes_read, sum(bytes) FILTER (is_write) AS bytes_written
+  FROM own GROUP BY table_key
+)
+SELECT names.* EXCLUDE (table_key), uses.* EXCLUDE (table_key),
+       coalesce(readers, [])[:{{.MostUsers}}] AS readers, coalesce(writers, [])[:{{.MostUsers}}] AS writers,
+       coalesce(len(users.readers), 0) AS reader_jobs, coalesce(len(users.writers), 0) AS writer_jobs
+FROM uses JOIN names USING (table_key) LEFT JOIN users USING (table_key)
+{{- end}}
+
+{{define "tables"}}
+{{template "_tables" .}}
+ORDER BY task_time_ms DESC, table_key LIMIT {{.Limit}};
+{{end}}
+
+{{define "unread_tables"}}
+{{template "_tables" .}}
+WHERE table_key IN (VALUES
+  {{.Unread}})
+ORDER BY task_time_ms DESC, table_key;
+{{end}}
+
+{{define "queries"}}
+{{template "_accesses" .}}, statements AS (
+  SELECT job_key, coalesce(query_key, '') AS query_key, query_task_time_ms,
+         coalesce(arg_min(operation, table_name) FILTER (is_write), '') AS operation, coalesce(min(table_name) FILTER (is_write), '') AS target,
+         coalesce(list(DISTINCT table_name ORDER BY table_name) FILTER (is_read), []) AS sources
+  FROM own GROUP BY job_key, query_key, query_task_time_ms, app_key, query_id, started_at
+)
+SELECT job_key, query_key, operation, target, sources, count(*) AS executions, sum(query_task_time_ms) AS task_time_ms
+FROM statements GROUP BY ALL ORDER BY task_time_ms DESC, 1, 2, 3, 4, 5 LIMIT {{.Limit}};
+{{end}}
+
+{{define "table_writers"}}
+{{template "_runs" .}}, done AS (
+  SELECT w.*, coalesce(table_path, table_name, '') AS table_key, rows_inserted + rows_updated + rows_deleted AS changed
+  FROM runs JOIN writes w USING (app_key) WHERE w.started_at >= {{.Since}} AND w.duration_ms IS NOT NULL AND format <> 'hudi'
+), phases AS (
+  SELECT format, table_key, phase.key AS name, sum(phase.value) AS ms
+  FROM done, unnest(map_entries(map_concat(phases_ms, MAP {'DRIVER': driver_ms}))) p(phase) GROUP BY ALL
+)
+SELECT coalesce(min(table_name) FILTER (table_name IS DISTINCT FROM table_path), table_key) AS table_name, coalesce(min(table_path), '') AS table_path,
+       format, count(DISTINCT job_key) AS jobs, count(*) AS operations, count(*) FILTER (operation IN ({{.RowOperations}})) AS writes,
+       sum(duration_ms) AS duration_ms, sum(changed) FILTER (rows_copied IS NOT NULL) AS rows_changed, sum(rows_copied) FILTER (changed IS NOT NULL) AS rows_copied,
+       (SELECT map_from_entries(list((name, ms) ORDER BY name)) FROM phases p WHERE p.format = done.format AND p.table_key = done.table_key) AS phases_ms
+FROM done GROUP BY format, table_key ORDER BY 7 DESC, 1, 2, 3 LIMIT {{.HudiLimit}};
 {{end}}
 
 {{define "hudi_writers"}}

@@ -26,8 +26,9 @@ func (b *builder) addSQL() error {
 		"Since": timeSQL(b.since), "Until": timeSQL(b.until), "SinceMillis": b.since, "UntilMillis": b.until,
 		"AsOf": timeSQL(b.asOf), "NewFrom": timeSQL(before(b.asOf, newFailureAge)),
 		"Horizon": timeSQL(before(b.asOf, recentHistory)), "FirstDay": dayOf(b.since), "LastDay": dayOf(b.until - 1),
-		"Filter": strings.Join(b.conditions, " AND "), "Limit": ListLimit, "HudiLimit": mostHudiTables,
+		"Filter": strings.Join(b.conditions, " AND "), "Limit": ListLimit, "HudiLimit": mostChartedTables,
 		"Priced": b.priced(), "CoreHour": number(b.config.Prices.CoreHour), "MemoryGiBHour": number(b.config.Prices.MemoryGiBHour),
+		"MostUsers": mostUsers, "RowOperations": rowOperationsSQL(),
 		"SlowRatio": app.SlowRatio, "MinSlowStages": app.MinSlowStages,
 		"ScheduleRuns": scheduleRuns, "ScheduleMillis": scheduleAge.Milliseconds(),
 	}
@@ -63,6 +64,14 @@ func listSQL(texts []string) string {
 	return strings.Join(quoted, ", ")
 }
 
+func rowOperationsSQL() string {
+	var names []string
+	for _, operation := range app.RowOperations() {
+		names = append(names, string(operation))
+	}
+	return listSQL(names)
+}
+
 // addVerdicts spells out what was decided in Go, so that queries can fetch the rows that it rests on.
 func (b *builder) addVerdicts(values map[string]any) {
 	rows := map[string][]string{}
@@ -75,6 +84,8 @@ func (b *builder) addVerdicts(values map[string]any) {
 		for _, run := range b.report.Regressions[i].Runs {
 			if run.SpanID.Valid {
 				add("SlowCommits", "%s, %d, %d, %d", quoteSQL(run.AppKey), run.SpanID.V, run.BaselineMillis, run.LimitMillis)
+			} else if run.WriteID.Valid {
+				add("SlowWrites", "%s, %d, %d, %d", quoteSQL(run.AppKey), run.WriteID.V, run.BaselineMillis, run.LimitMillis)
 			} else {
 				add("SlowRuns", "%s, '%s', %d, %d", quoteSQL(run.AppKey), run.Metric, run.BaselineMillis, run.LimitMillis)
 			}
@@ -89,6 +100,9 @@ func (b *builder) addVerdicts(values map[string]any) {
 	for i := range b.report.Advice {
 		add("Advice", "%d, %s", i, quoteSQL(b.report.Advice[i].AppKey))
 	}
+	for i := range b.report.UnreadTables {
+		add("Unread", "%s", quoteSQL(b.report.UnreadTables[i].key))
+	}
 	for i := range b.report.Hosts {
 		add("Hosts", "%s", quoteSQL(b.report.Hosts[i].Host))
 	}
@@ -98,7 +112,7 @@ func (b *builder) addVerdicts(values map[string]any) {
 	// VALUES needs a row, and one of NULLs joins nothing.
 	for list, none := range map[string]string{
 		"SlowCommits": "(NULL, NULL, NULL, NULL)", "SlowRuns": "(NULL, NULL, NULL, NULL)", "Creep": "(NULL, NULL, NULL, NULL)",
-		"Stopped": "(NULL)", "Hosts": "(NULL)", "Advice": "(NULL, NULL)", "Incidents": "(NULL, NULL, NULL)",
+		"SlowWrites": "(NULL, NULL, NULL, NULL)", "Unread": "(NULL)", "Stopped": "(NULL)", "Hosts": "(NULL)", "Advice": "(NULL, NULL)", "Incidents": "(NULL, NULL, NULL)",
 	} {
 		values[list] = cmp.Or(strings.Join(rows[list], ",\n  "), none)
 	}

@@ -45,6 +45,7 @@ func TestSQLGivesTheReportsFigures(t *testing.T) {
 	}
 	scantest.Into(t, realLogs, scan, fixture.Path(t, "testdata/history"), fixture.Path(t, "testdata/logs"),
 		fixture.Path(t, "testdata/hudi/logs/1.2.0-record-index.zstd"))
+	lakehouse := scanLakehouse(t)
 	priced := config.Report{Prices: config.Prices{CoreHour: 0.04, MemoryGiBHour: 0.005}}
 
 	rowsSeen := map[string]int{}
@@ -53,6 +54,8 @@ func TestSQLGivesTheReportsFigures(t *testing.T) {
 		opts       fleet.Options
 	}{
 		{"real", realLogs, fleet.Options{Config: shortRuns}},
+		{"lakehouse", lakehouse, fleet.Options{Config: shortRuns}},
+		{"one job's tables", lakehouse, fleet.Options{Filter: fleet.Filter{Job: "lineage"}}},
 		{"generated", generated, fleet.Options{Config: priced}},
 		{"synthetic", eventful, fleet.Options{}},
 		{"advice and hosts", write(t, append(advisedFleet(), hostFleet(0, badHosts)...)), fleet.Options{}},
@@ -116,12 +119,14 @@ func listsOf(t *testing.T, report *fleet.Report) map[string][]row {
 			run, name := run.(row), "slow_runs"
 			if run["span_id"] != nil {
 				name = "slow_commits"
+			} else if run["write_id"] != nil {
+				name = "slow_writes"
 			}
 			run["job_key"] = regression["job_key"]
 			lists[name] = append(lists[name], run)
 		}
 	}
-	for _, name := range []string{"slow_runs", "slow_commits"} {
+	for _, name := range []string{"slow_runs", "slow_commits", "slow_writes"} {
 		slices.SortStableFunc(lists[name], func(a, b row) int {
 			return cmp.Or(cmp.Compare(a["job_key"].(string), b["job_key"].(string)), parseTime(a["started_at"]).Compare(parseTime(b["started_at"])))
 		})

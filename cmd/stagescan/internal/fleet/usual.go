@@ -14,7 +14,7 @@ const usualRuns = 9
 func (r *Report) UsualRuns(appKey string) (keys []string) {
 	for i := range r.Regressions {
 		regression := &r.Regressions[i]
-		if slices.ContainsFunc(regression.Runs, func(run SlowRun) bool { return run.AppKey == appKey && !run.SpanID.Valid }) {
+		if slices.ContainsFunc(regression.Runs, func(run SlowRun) bool { return run.AppKey == appKey && run.IsWhole() }) {
 			for _, normal := range regression.BaselineRuns {
 				keys = append(keys, normal.AppKey)
 			}
@@ -32,12 +32,12 @@ func (r *Report) UsualRuns(appKey string) (keys []string) {
 	return keys
 }
 
-// SlowRuns returns the keys of the runs that were slow as a whole, and not only in some Hudi commits.
+// SlowRuns returns the keys of the runs that were slow as a whole, and not only in some commits.
 func (r *Report) SlowRuns() map[string]bool {
 	slow := map[string]bool{}
 	for i := range r.Regressions {
 		for _, run := range r.Regressions[i].Runs {
-			slow[run.AppKey] = slow[run.AppKey] || !run.SpanID.Valid
+			slow[run.AppKey] = slow[run.AppKey] || run.IsWhole()
 		}
 	}
 	return slow

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -11,10 +12,10 @@ import (
 	"github.com/stagescan/stagescan/sink"
 )
 
-// workKey names a whole run, or with a known span one of its commits.
+// workKey names a whole run, or one of its commits.
 type workKey struct {
-	run  *Run
-	span app.Opt[int]
+	run *Run
+	commitID
 }
 
 // loadWork reads the details of slow samples and their references, and of nothing else.
@@ -30,7 +31,7 @@ func (b *builder) loadWork(ctx context.Context, slowdowns []slowdown) error {
 			from := b.origins[s]
 			key := workKey{run: from.run}
 			if from.commit != nil {
-				key.span = app.Some(from.commit.spanID)
+				key.commitID = from.commit.commitID
 			} else {
 				wholeRuns = append(wholeRuns, from.run)
 			}
@@ -39,6 +40,7 @@ func (b *builder) loadWork(ctx context.Context, slowdowns []slowdown) error {
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return b.loadStages(ctx, runs, works) })
+	group.Go(func() error { return b.loadReads(ctx, wholeRuns, works) })
 	group.Go(func() error { return b.loadSettings(ctx, wholeRuns, works) })
 	group.Go(func() error {
 		var id int64
@@ -58,12 +60,12 @@ func (b *builder) loadWork(ctx context.Context, slowdowns []slowdown) error {
 func (b *builder) loadStages(ctx context.Context, runs []*Run, works map[workKey]*regress.Work) error {
 	var a regress.StageAttempt
 	var t regress.StageTotals
-	var span app.Opt[int]
+	var span, write app.Opt[int]
 	var attempt int64
 	var submittedAt app.Time
 	return b.readRuns(ctx, "stages", runs, sink.Into{
 		"stage_id": &a.ID, "stage_attempt": &attempt, "stage_key": &a.Key, "stage_label": &a.Label, "name": &a.Name,
-		"description": &a.Description, "query_id": &a.QueryID, "hudi_phase": &a.Phase, "hudi_span_id": &span,
+		"description": &a.Description, "query_id": &a.QueryID, "hudi_phase": &a.HudiPhase, "hudi_span_id": &span, "phase": &a.Phase, "write_id": &write,
 		"submitted_at": &submittedAt, "duration_ms": &a.ElapsedMillis, "num_tasks": &a.Tasks, "slowest_host": &a.Host,
 		"task_time_ms": &t.TaskMillis, "failed_task_time_ms": &t.FailedMillis,
 		"input_records": &t.InputRecords, "input_bytes": &t.InputBytes, "shuffle_read_records": &t.ShuffleRecords,
@@ -74,9 +76,15 @@ func (b *builder) loadStages(ctx context.Context, runs []*Run, works map[workKey
 			return // skipped
 		}
 		t.ElapsedMillis, t.Retries = a.ElapsedMillis, min(attempt, 1)
+		// Rows of format 1 have Hudi's phase alone.
+		if a.Phase = cmp.Or(a.Phase, a.HudiPhase); a.HudiPhase != a.Phase {
+			a.HudiPhase = ""
+		}
 		works[workKey{run: r}].AddStage(&a, &t)
-		if span.Valid {
-			works[workKey{r, span}].AddStage(&a, &t)
+		for _, id := range [...]commitID{{span: span}, {write: write}} {
+			if id != (commitID{}) {
+				works[workKey{r, id}].AddStage(&a, &t)
+			}
 		}
 	})
 }

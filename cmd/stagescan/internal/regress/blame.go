@@ -25,6 +25,7 @@ type StageChange struct {
 	Name        string `json:"name"`
 	Label       string `json:"label"`
 	Description string `json:"description"`
+	Phase       string `json:"phase,omitempty"`
 	HudiPhase   string `json:"hudi_phase,omitempty"`
 	// New is set if most earlier runs had no such stage. Its baseline is then its
 	// part of the stages that the same query no longer has.
@@ -32,9 +33,10 @@ type StageChange struct {
 	Change
 }
 
-// PhaseChange is a Hudi phase that explains part of a regression.
+// PhaseChange is a phase of writes that explains part of a regression.
 type PhaseChange struct {
-	Phase string `json:"hudi_phase"`
+	Phase     string `json:"phase"`
+	HudiPhase string `json:"hudi_phase,omitempty"`
 	Change
 }
 
@@ -153,7 +155,7 @@ func (c *comparison) stageChanges() []StageChange {
 	changes := make([]StageChange, len(c.blamed))
 	for i, p := range c.blamed {
 		a := &p.now.Longest
-		changes[i] = StageChange{a.Key, a.ID, a.Name, a.Label, a.Description, a.Phase, p.isNew, p.Change}
+		changes[i] = StageChange{a.Key, a.ID, a.Name, a.Label, a.Description, a.Phase, a.HudiPhase, p.isNew, p.Change}
 	}
 	return changes
 }
@@ -163,7 +165,7 @@ func (c *comparison) phaseChanges() []PhaseChange {
 	for _, p := range c.stages {
 		if name := p.now.Longest.Phase; name != "" {
 			phase := phases[name]
-			phases[name] = PhaseChange{name, Change{phase.Millis + p.Millis, phase.BaselineMillis + p.BaselineMillis, phase.Share + p.Share}}
+			phases[name] = PhaseChange{name, cmp.Or(phase.HudiPhase, p.now.Longest.HudiPhase), Change{phase.Millis + p.Millis, phase.BaselineMillis + p.BaselineMillis, phase.Share + p.Share}}
 		}
 	}
 	changes := slices.AppendSeq([]PhaseChange{}, maps.Values(phases))

@@ -66,15 +66,15 @@ func (c *comparison) stageReadMore(value func(*StageWork) int64) (stage int, rea
 
 func (c *comparison) moreInput() Evidence {
 	if stage, read, ok := c.stageReadMore(func(s *StageWork) int64 { return s.InputRecords }); ok {
-		return MoreInput{Shift: read, Stage: app.Some(stage)}
+		return MoreInput{Shift: read, Stage: app.Some(stage), Table: c.grownTable()}
 	}
 	value := c.Values[c.Metric()]
 	millis := Shift{value, value - c.increase}
 	if read := c.totals(func(t StageTotals) int64 { return t.InputRecords }); accountsFor(read, millis) {
-		return MoreInput{Shift: read}
+		return MoreInput{Shift: read, Table: c.grownTable()}
 	}
 	if read := c.totals(func(t StageTotals) int64 { return t.InputBytes }); accountsFor(read, millis) {
-		return MoreInput{Shift: read, Bytes: true}
+		return MoreInput{Shift: read, Bytes: true, Table: c.grownTable()}
 	}
 	return nil
 }

@@ -43,6 +43,7 @@ type (
 		Shift
 		Stage app.Opt[int]
 		Bytes bool
+		Table *TableGrowth // nil if no one table shows it
 	}
 	// MoreShuffle is the shuffled records that a stage read.
 	MoreShuffle struct {

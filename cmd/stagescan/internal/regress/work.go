@@ -8,6 +8,7 @@ type Work struct {
 	Queries  map[int64]Query       // by id; only of whole runs, like settings
 	QueryIDs map[string]int64      // the first with each query key
 	Settings map[string]string
+	Reads    map[string]TableRead // by the table's name
 }
 
 // Query identifies a SQL execution and its final plan.
@@ -40,6 +41,7 @@ func (t *StageTotals) add(other *StageTotals) {
 type StageAttempt struct {
 	ID                                int
 	Key, Label, Name, Description     string
+	HudiPhase                         string // Phase again, if the table is Hudi's
 	Phase, Host                       string
 	QueryID                           app.Opt[int64]
 	ElapsedMillis, Tasks              int64
@@ -72,5 +74,5 @@ func (w *Work) AddStage(a *StageAttempt, t *StageTotals) {
 
 // NewWork returns an empty Work.
 func NewWork() *Work {
-	return &Work{map[string]*StageWork{}, map[int64]Query{}, map[string]int64{}, map[string]string{}}
+	return &Work{Stages: map[string]*StageWork{}, Queries: map[int64]Query{}, QueryIDs: map[string]int64{}, Settings: map[string]string{}}
 }

@@ -78,7 +78,7 @@ func TestThePageSaysWhatItLeftOut(t *testing.T) {
 		analysis.App.Failures = append(analysis.App.Failures, app.Failure{Signature: strconv.Itoa(i)})
 	}
 	got := render(t, analysis)
-	for _, want := range []string{"1 later executor left out", "2 earlier Hudi operations left out", "3 later errors left out"} {
+	for _, want := range []string{"1 later executor left out", "2 earlier operations left out", "3 later errors left out"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("the page does not say %q", want)
 		}

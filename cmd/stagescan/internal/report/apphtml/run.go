@@ -3,7 +3,6 @@ package apphtml
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/report/appview"
@@ -31,6 +30,10 @@ type runView struct {
 	MoreErrors, Cancelled int
 	Plans                 []*plan
 
+	// PhaseOwner says whose phases the run has, and is empty if it has none.
+	PhaseOwner string
+
+	WriteTable, UseTable                                                                 *page.Table
 	PhaseTable, SpanTable, StageTable, QueryTable, JobTable, ExecutorTable, SettingTable *page.Table
 }
 
@@ -46,8 +49,12 @@ func (p Pages) Run(attempts []page.Link, commits []app.TableHistory) (page.Page,
 		Errors: first(errors, maxErrors), MoreErrors: max(len(errors)-maxErrors, 0), Cancelled: appview.CancelledJobs(a),
 		StageTable: p.stageTable(stages), QueryTable: p.queryTable(queries), JobTable: p.jobTable(), ExecutorTable: p.executorTable(),
 	}
+	if v.UseTable = p.useTable(); appview.Phased(p.Analysis) {
+		v.PhaseOwner = appview.PhaseOwner(p.Analysis)
+		v.PhaseTable, v.WriteTable = p.phaseTable(v.PhaseOwner), p.writeTable()
+	}
 	if p.Hudi != nil {
-		v.PhaseTable, v.SpanTable = p.phaseTable(), p.spanTable()
+		v.SpanTable = p.spanTable()
 	}
 	if p.Site != nil {
 		// A file gets passed around, and redaction can miss a secret.
@@ -75,10 +82,11 @@ func (v runView) sections() (links []page.Link) {
 	add(len(v.Errors)+v.Cancelled > 0, "errors", "Errors")
 	add(true, "timeline", "Timeline")
 	add(true, "findings", "Findings")
-	add(v.Hudi != nil, "phases", "Hudi phases")
+	add(v.PhaseOwner != "", "phases", v.PhaseOwner+" phases")
 	add(len(v.Commits) > 0, "commits", "Commits")
 	add(true, "stages", "Stages")
 	add(v.QueryTable != nil, "queries", "Queries")
+	add(v.UseTable != nil, "tables", "Tables")
 	add(v.JobTable != nil, "jobs", "Spark jobs")
 	add(v.ExecutorTable != nil, "executors", "Executors")
 	add(v.SettingTable != nil, "settings", "Settings")
@@ -130,9 +138,9 @@ func (v runView) CommitTable(history app.TableHistory) *page.Table {
 	)
 }
 
-func (p Pages) phaseTable() *page.Table {
+func (p Pages) phaseTable(owner string) *page.Table {
 	type group = appview.Group
-	return page.NewTable("Hudi phases", appview.Phases(p.Analysis),
+	return page.NewTable(owner+" phases", appview.Phases(p.Analysis),
 		page.Text("Phase", page.Name, func(g group) page.Cell {
 			return page.Cell{Link: page.Link{Text: g.Name}, Color: page.PhaseColor(app.HudiPhase(g.Name))}
 		}),
@@ -155,14 +163,8 @@ func (p Pages) spanTable() *page.Table {
 			return cell
 		}),
 		page.Time("Started", func(s span) app.Time { return s.Start }),
-		page.Text("Longest phase", page.Name, func(s span) page.Cell { return page.Plain(appview.LongestPhase(&s)) }),
-		page.Text("Longest stage", page.Tight, func(s span) (cell page.Cell) {
-			if len(s.Stages) > 0 {
-				millis := func(i int) int64 { return appview.Running(p.App, &p.App.Stages[i]).Millis().V }
-				cell.Link = p.stageLink(p.App.Stages[slices.MaxFunc(s.Stages, func(i, j int) int { return cmp.Compare(millis(i), millis(j)) })].Ref())
-			}
-			return cell
-		}),
+		page.Text("Longest phase", page.Name, func(s span) page.Cell { return page.Plain(appview.LongestPhase(s.PhaseMillis)) }),
+		page.Text("Longest stage", page.Tight, func(s span) page.Cell { return p.longestStage(s.Stages) }),
 		page.Number("Elapsed", page.Millis, func(s span) app.Opt[int64] { return s.Millis() }),
 		page.Number("On the driver", page.Millis, func(s span) int64 { return s.DriverMillis }),
 	)

@@ -108,15 +108,20 @@ func (p Pages) timeline(stages []int) timeline {
 		t.MoreSpans = max(len(h.Spans)-maxSpans, 0)
 		t.add("spans", "Hudi", life, spanBars(h.Spans[t.MoreSpans:]))
 	}
+	if writes := appview.OtherWrites(analysis); len(writes) > 0 {
+		earlier := max(len(writes)-maxSpans, 0)
+		t.MoreSpans += earlier
+		t.add("spans", "Writes", life, writeBars(writes[earlier:], life))
+	}
 	t.Activity = activity(t.add("stages", "Stages", life, stageBars))
 	t.add("executors", "Executors", life, executorBars(a.Executors[:min(len(a.Executors), maxExecutors)], life))
 	return t
 }
 
-// palette fills the legend and returns each stage's colour: that of its Hudi
-// phase, or outside Hudi that of its job's description or call site.
+// palette fills the legend and returns each stage's colour: that of its
+// phase, or in a run without phases that of its job's description or call site.
 func (t *timeline) palette(analysis *app.Analysis) func(stage int) template.CSS {
-	if analysis.Hudi != nil {
+	if appview.Phased(analysis) {
 		for _, g := range appview.Phases(analysis) {
 			t.Legend = append(t.Legend, swatch{page.PhaseColor(app.HudiPhase(g.Name)), g.Name})
 		}

@@ -14,8 +14,16 @@ import (
 	"github.com/stagescan/stagescan/internal/humanize"
 )
 
-// Attribution returns what is known of stage i in Hudi's terms, which outside Hudi is UNKNOWN.
+// Attribution returns what is known of stage i, in the shape that Hudi's has. Outside any table's work it is UNKNOWN.
 func Attribution(analysis *app.Analysis, i int) *app.HudiStage {
+	if s := analysis.Lakehouse.Stage(i); s.Phase != "" && s.Table.Format != app.FormatHudi {
+		return &app.HudiStage{Table: s.Table.String(), Operation: app.HudiOperation(s.Operation), OperationSource: "plan", Phase: s.Phase, PhaseSource: "plan"}
+	}
+	return hudiAttribution(analysis, i)
+}
+
+// hudiAttribution keeps to Hudi's words, as the fields of its envelope must.
+func hudiAttribution(analysis *app.Analysis, i int) *app.HudiStage {
 	if analysis.Hudi == nil || analysis.Hudi.Stages[i].Phase == "" {
 		return &unattributed
 	}
@@ -40,17 +48,17 @@ type Group struct {
 	Metrics                    app.TaskMetrics
 }
 
-// Operations groups the stages that ran by Hudi operation, the longest first.
+// Operations groups the stages that ran by operation, the longest first.
 func Operations(analysis *app.Analysis) []Group {
-	return groups(analysis, func(h *app.HudiStage) string { return string(h.Operation) })
+	return groups(analysis, func(i int) string { return string(Attribution(analysis, i).Operation) })
 }
 
-// Phases groups the stages that ran by Hudi phase, the longest first.
+// Phases groups the stages that ran by phase, the longest first.
 func Phases(analysis *app.Analysis) []Group {
-	return groups(analysis, func(h *app.HudiStage) string { return string(h.Phase) })
+	return groups(analysis, func(i int) string { return string(Attribution(analysis, i).Phase) })
 }
 
-func groups(analysis *app.Analysis, nameOf func(*app.HudiStage) string) []Group {
+func groups(analysis *app.Analysis, nameOf func(stage int) string) []Group {
 	var all []Group
 	var total int64
 	spans := map[string][]app.Span{}
@@ -59,7 +67,7 @@ func groups(analysis *app.Analysis, nameOf func(*app.HudiStage) string) []Group 
 		if !s.Ran() {
 			continue
 		}
-		name := nameOf(Attribution(analysis, i))
+		name := nameOf(i)
 		n := slices.IndexFunc(all, func(g Group) bool { return g.Name == name })
 		if n < 0 {
 			n, all = len(all), append(all, Group{Name: name})
@@ -102,7 +110,7 @@ func sortLongestFirst(a *app.Application, stages []int) {
 // Caveats say how far to trust the attribution.
 func Caveats(analysis *app.Analysis) []string {
 	if analysis.Hudi == nil {
-		return []string{"This log shows no Hudi write or table service, so every operation and phase is UNKNOWN."}
+		return nil
 	}
 	return analysis.Hudi.Caveats
 }

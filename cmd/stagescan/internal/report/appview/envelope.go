@@ -25,6 +25,8 @@ type envelope struct {
 	Queries                []query        `json:"queries" doc:"SQL executions, by id."`
 	Executors              []executor     `json:"executors" doc:"In order of appearance."`
 	Errors                 []errorSummary `json:"errors" doc:"Distinct errors in order of first occurrence, without cancellations."`
+	Writes                 []write        `json:"writes" doc:"Writes and maintenance on Hudi, Delta and Iceberg tables, by start."`
+	TableAccess            []tableAccess  `json:"tableAccess" doc:"One for each statement, table and direction."`
 }
 
 type application struct {
@@ -122,6 +124,11 @@ type stage struct {
 	MetadataTable  bool           `json:"metadataTable" doc:"The stage works on the table's metadata table."`
 	StaleLabel     bool           `json:"staleLabel" doc:"Its job's label was left over from earlier work, and ignored."`
 	SpanIndex      app.Opt[int]   `json:"spanIndex" doc:"An index into hudi.spans."`
+	TableFormat    text           `json:"tableFormat" doc:"hudi, delta or iceberg, if it worked on such a table."`
+	TableName      text           `json:"tableName"`
+	TableOperation text           `json:"tableOperation" doc:"In the words of all three formats, where operation has Hudi's alone."`
+	TablePhase     text           `json:"tablePhase" doc:"Likewise for phase."`
+	WriteIndex     app.Opt[int]   `json:"writeIndex" doc:"An index into writes."`
 	Status         string         `json:"status"`
 	ParentStageIDs []int          `json:"parentStageIds"`
 	QueryID        app.Opt[int64] `json:"queryId"`

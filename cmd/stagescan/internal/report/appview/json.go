@@ -19,8 +19,8 @@ func WriteJSON(w io.Writer, analysis *app.Analysis, allPercentiles bool) error {
 		SchemaVersion: "1.1.0", StagescanSchemaVersion: 1,
 		EventLogPath:     analysis.Log,
 		Application:      newApplication(analysis),
-		OperationSummary: each(Operations(analysis), func(g *Group) operationSummary { return operationSummary{g.Name, newSummary(g)} }),
-		PhaseSummary:     each(Phases(analysis), func(g *Group) phaseSummary { return phaseSummary{g.Name, newSummary(g)} }),
+		OperationSummary: each(groups(analysis, func(i int) string { return string(hudiAttribution(analysis, i).Operation) }), func(g *Group) operationSummary { return operationSummary{g.Name, newSummary(g)} }),
+		PhaseSummary:     each(groups(analysis, func(i int) string { return string(hudiAttribution(analysis, i).Phase) }), func(g *Group) phaseSummary { return phaseSummary{g.Name, newSummary(g)} }),
 		Stages:           []stage{},
 		Caveats:          append([]string{}, Caveats(analysis)...),
 		Warnings:         append([]string{}, Warnings(analysis.App)...),
@@ -29,6 +29,8 @@ func WriteJSON(w io.Writer, analysis *app.Analysis, allPercentiles bool) error {
 		Queries:          newQueries(analysis),
 		Executors:        newExecutors(analysis.App),
 		Errors:           each(Errors(analysis.App), newErrorSummary),
+		Writes:           each(analysis.Lakehouse.Writes, newWrite),
+		TableAccess:      each(analysis.Lineage.Accesses, newTableAccess),
 		Timelines:        newTimelines(analysis),
 		WithheldChecks:   each(analysis.Withheld, func(w *app.Withheld) withheld { return withheld{string(w.Kind), w.Reason} }),
 	}
@@ -133,13 +135,15 @@ func newSummary(g *Group) summary {
 }
 
 func newStage(analysis *app.Analysis, i int, allPercentiles bool) stage {
-	s, h, id := &analysis.App.Stages[i], Attribution(analysis, i), analysis.Identity.Stages[i]
+	s, h, id := &analysis.App.Stages[i], hudiAttribution(analysis, i), analysis.Identity.Stages[i]
+	lake := analysis.Lakehouse.Stage(i)
 	return stage{
 		StageID: s.ID, AttemptID: s.Attempt, Name: s.Name, JobID: s.JobID, JobDescription: textOf(s.Description),
 		Module: textOf(h.Module), Operation: string(h.Operation), OperationSource: h.OperationSource,
 		Phase: string(h.Phase), SubPhase: textOf(h.SubPhase), BundledSteps: h.BundledSteps,
 		SubmissionTimeEpochMillis: epoch(s.SubmittedAt).Or(notDerivable), CompletionTimeEpochMillis: epoch(s.CompletedAt).Or(notDerivable),
 		FailureReason: textOf(firstLine(s.FailureReason)), TaskFailureReasons: byName(s.TaskFailures),
+		TableFormat: textOf(lake.Table.Format), TableName: textOf(lake.Table.String()), TableOperation: textOf(lake.Operation), TablePhase: textOf(lake.Phase), WriteIndex: lake.Write,
 		Observed: observeStage(analysis.App, s, allPercentiles),
 
 		PhaseSource: h.PhaseSource, Table: textOf(h.Table), MetadataTable: h.MetadataTable, StaleLabel: h.StaleLabel, SpanIndex: h.Span,

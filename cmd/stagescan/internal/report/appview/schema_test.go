@@ -124,7 +124,7 @@ func TestEveryLogMatchesTheSchema(t *testing.T) {
 		return schema.Validate(doc)
 	}
 	all := slices.Concat(analyzeAll(t, "testdata/logs"), analyzeAll(t, "testdata/hudi/logs/1.2.0-record-index.zstd"),
-		analyzeAll(t, "testdata/history/12_skewed_key"), []*app.Analysis{{App: &app.Application{}}})
+		analyzeAll(t, "testdata/history/12_skewed_key"), analyzeAll(t, "testdata/lakehouse/3.5-lineage.zstd"), []*app.Analysis{{App: &app.Application{}}})
 	for i, analysis := range all {
 		if err := validate(toJSON(t, analysis, i%2 == 0)); err != nil {
 			t.Errorf("%s: %v", analysis.Log, err)

@@ -26,14 +26,18 @@ const noteWidth = 150
 func WriteTable(w io.Writer, analysis *app.Analysis, opts TableOptions) error {
 	var out grid.Text
 	applicationSection(&out, analysis)
+	if Phased(analysis) {
+		groupSection(&out, PhaseOwner(analysis)+" operations", "operation", Operations(analysis))
+		groupSection(&out, PhaseOwner(analysis)+" phases", "phase", Phases(analysis))
+	}
 	if analysis.Hudi != nil {
-		groupSection(&out, "Hudi operations", "operation", Operations(analysis))
-		groupSection(&out, "Hudi phases", "phase", Phases(analysis))
 		spanSection(&out, analysis.Hudi.Spans, opts.TopN)
 	}
+	writeSection(&out, OtherWrites(analysis), opts.TopN)
 	timelineSections(&out, analysis, opts.TopN)
 	stageSection(&out, analysis, opts)
 	querySection(&out, analysis.App, opts.TopN)
+	tableSection(&out, TableUses(analysis), opts.TopN)
 	executorSection(&out, analysis.App, opts.TopN)
 	errorSection(&out, Errors(analysis.App), opts.TopN)
 	findingSection(&out, analysis)
@@ -111,7 +115,7 @@ func spanSection(out *grid.Text, spans []app.HudiSpan, limit int) {
 			operation += " (failed)"
 		}
 		table.Row(strings.TrimSuffix(Moment(s.Start), " UTC"), cmp.Or(s.Table, "-"), operation, cmp.Or(s.Instant, "-"),
-			Show(s.Millis(), humanize.Millis), humanize.Millis(s.DriverMillis), cmp.Or(LongestPhase(s), "-"))
+			Show(s.Millis(), humanize.Millis), humanize.Millis(s.DriverMillis), cmp.Or(LongestPhase(s.PhaseMillis), "-"))
 	}
 	out.Heading(fmt.Sprintf("Hudi writes and services, latest %d of %d", len(shown), len(spans)))
 	out.Table(table)
@@ -120,9 +124,9 @@ func spanSection(out *grid.Text, spans []app.HudiSpan, limit int) {
 func stageSection(out *grid.Text, analysis *app.Analysis, opts TableOptions) {
 	a, order := analysis.App, LongestStages(analysis.App)
 	headers := []string{"stage", "operation", "phase", ">tasks", ">duration", ">p50", ">max", ">skew", ">shuffle", ">failures"}
-	// Outside Hudi, two columns of UNKNOWN would say nothing.
+	// Without phases, two columns of UNKNOWN would say nothing.
 	columns := func(cells ...string) []string {
-		if analysis.Hudi == nil {
+		if !Phased(analysis) {
 			return slices.Delete(cells, 1, 3)
 		}
 		return cells

@@ -80,12 +80,12 @@ func ExecutorLife(a *app.Application, e *app.Executor) app.Span {
 	return app.Span{Start: e.AddedAt, End: cmp.Or(e.RemovedAt, a.Lifetime().End)}
 }
 
-// LongestPhase names the phase that took most of a Hudi span, with its time. It is empty if no stage ran.
-func LongestPhase(s *app.HudiSpan) string {
-	if len(s.PhaseMillis) == 0 {
+// LongestPhase names the phase that took most of an operation, with its time. It is empty if no stage ran.
+func LongestPhase(phases []app.Count) string {
+	if len(phases) == 0 {
 		return ""
 	}
-	phase := slices.MaxFunc(s.PhaseMillis, func(a, b app.Count) int { return cmp.Compare(a.N, b.N) })
+	phase := slices.MaxFunc(phases, func(a, b app.Count) int { return cmp.Compare(a.N, b.N) })
 	return phase.Name + " " + humanize.Millis(phase.N)
 }
 

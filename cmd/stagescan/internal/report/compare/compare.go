@@ -1,4 +1,4 @@
-// Package compare sets two runs side by side: totals, matched stages, Hudi
+// Package compare sets two runs side by side: totals, matched stages,
 // phases, settings, plans and findings.
 package compare
 
@@ -25,10 +25,13 @@ type Comparison struct {
 	Runs     Pair[Run] `json:"runs"`
 	SameJob  bool      `json:"same_job"`
 	Totals   []Measure `json:"totals"`
-	Phases   []Measure `json:"phases"` // elapsed time by Hudi phase
+	Phases   []Measure `json:"phases"` // elapsed time by phase
 	Stages   []Stage   `json:"stages"` // the largest change first
 	Settings []Setting `json:"settings"`
 	Plans    []Plan    `json:"plans"`
+
+	// PhaseOwner says whose phases they are, for a heading.
+	PhaseOwner string `json:"-"`
 }
 
 // Run introduces one of the two.
@@ -54,7 +57,7 @@ type Measure struct {
 func New(a, b *app.Analysis) *Comparison {
 	runs := Pair[*app.Analysis]{a, b}
 	c := &Comparison{
-		Runs: pairOf(runs, newRun), SameJob: a.Identity.JobKey == b.Identity.JobKey,
+		Runs: pairOf(runs, newRun), SameJob: a.Identity.JobKey == b.Identity.JobKey, PhaseOwner: appview.PhaseOwner(a, b),
 		Phases: comparePhases(runs), Stages: compareStages(runs), Settings: compareSettings(runs), Plans: comparePlans(runs),
 	}
 	for _, t := range totals {
@@ -86,11 +89,11 @@ func newRun(analysis *app.Analysis) Run {
 
 func comparePhases(runs Pair[*app.Analysis]) []Measure {
 	phases := []Measure{}
-	if runs.A.Hudi == nil && runs.B.Hudi == nil {
+	if !appview.Phased(runs.A) && !appview.Phased(runs.B) {
 		return phases
 	}
 	groups := pairOf(runs, appview.Phases)
-	for _, phase := range app.HudiPhases() {
+	for _, phase := range app.Phases() {
 		elapsed := pairOf(groups, func(groups []appview.Group) app.Opt[int64] {
 			if i := slices.IndexFunc(groups, func(g appview.Group) bool { return g.Name == string(phase) }); i >= 0 {
 				return app.Some(groups[i].ElapsedMillis)

@@ -33,7 +33,7 @@ func Page(site *page.Site, baseline, run *app.Analysis, usual bool, others *page
 	c, keys := New(baseline, run), Pair[string]{baseline.Key, run.Key}
 	view := map[string]any{
 		"Site": site, "Baseline": baseline, "Run": run, "Usual": usual, "Others": others, "Comparison": c,
-		"Totals": c.totalTable(), "Phases": measureTable("Hudi phases", c.Phases, func(i int) (string, func(int64) string) { return c.Phases[i].Name, humanize.Millis }),
+		"Totals": c.totalTable(), "PhaseOwner": c.PhaseOwner, "Phases": measureTable(c.PhaseOwner+" phases", c.Phases, func(i int) (string, func(int64) string) { return c.Phases[i].Name, humanize.Millis }),
 		"Stages": c.stageTable(site, keys), "MoreStages": max(len(c.Stages)-maxStages, 0), "Settings": c.settingTable(),
 	}
 	changed := slices.DeleteFunc(slices.Clone(c.Plans), func(p Plan) bool { return !p.Changed })

@@ -66,7 +66,7 @@ func (c *Comparison) totalSection(out *grid.Text) {
 		for _, m := range c.Phases {
 			table.Row(append([]string{m.Name}, change(m.Pair, humanize.Millis)...)...)
 		}
-		out.Heading("Hudi phases, elapsed")
+		out.Heading(c.PhaseOwner + " phases, elapsed")
 		out.Table(table)
 	}
 }

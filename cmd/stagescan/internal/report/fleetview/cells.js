@@ -57,7 +57,7 @@ const sparkline = (trend) => {
 const shareBar = (parts) => el("div", { class: "shares" }, parts.map(({ share, color, name }) =>
   el("i", { style: `width:${100 * share}%;background:${color}`, title: `${name}: ${format("share", share)}` })));
 
-const commitsOf = (r) => (r.hudi_operation ? `${words(r.hudi_operation)} of ${r.hudi_table ?? "a Hudi table"}` : "");
+const commitsOf = (r) => (r.operation ? `${words(r.operation)} of ${r.table_name ?? "a table"}` : "");
 /** @param {{new: boolean, muted: boolean}} item @returns {(Node|string)[]} */
 const standingBadges = (item) => [item.new && [" ", badge("new", "warn")], item.muted && [" ", badge("muted")]];
 /** @param {{ongoing: boolean, kind: string, new: boolean, muted: boolean}} r @returns {(Node|string)[]} */
@@ -137,4 +137,36 @@ const usageColumns = [
   numeric("Allocated", "coreMillis", "allocated_core_ms"),
   numeric("Idle", "share", (u) => ratio(u.idle_core_ms, u.allocated_core_ms)),
   data.totals.cost != null && numeric(data.currency ? `Cost (${data.currency})` : "Cost", "money", "cost"),
+];
+
+/** @param {string} name @param {string} [path] @returns {Node|Array} */
+const tableLink = (name, path) => (data.site && name
+  ? el("a", { href: `${data.site.root}table?${new URLSearchParams({ name: path || name })}` }, breakable(name))
+  : breakable(name || "Unnamed table"));
+const tableColumn = {
+  label: "Table", className: "name", value: (t) => `${t.table_name} ${t.table_path} ${t.format}`,
+  show: (t) => [tableLink(t.table_name, t.table_path), " ", t.format !== "" && badge(t.format), t.table_path !== t.table_name && small(breakable(t.table_path))],
+};
+/** @param {string} label @param {string} field @param {string} count @returns {object} */
+const jobsColumn = (label, field, count) => ({
+  label, className: "name", value: (t) => t[field].join(" ") || null,
+  show: (t) => [t[field].slice(0, 3).map((key) => el("div", null, jobLink(key))), t[count] > 3 && small(`and ${format("count", t[count] - 3)} more`)],
+});
+const userColumns = [jobsColumn("Written by", "writers", "writer_jobs"), jobsColumn("Read by", "readers", "reader_jobs")];
+const writingColumn = numeric("Writing", "millis", "write_task_time_ms",
+  (t) => t.writes > 0 && [format("millis", t.write_task_time_ms), small(plural(t.writes, "statement")), t.bytes_written != null && small(format("bytes", t.bytes_written))]);
+const tableUseColumns = [
+  writingColumn,
+  numeric("Reading", "millis", "read_task_time_ms",
+    (t) => t.reads > 0 && [format("millis", t.read_task_time_ms), small(plural(t.reads, "statement")), t.bytes_read != null && small(format("bytes", t.bytes_read))]),
+];
+const queryColumns = [
+  {
+    label: "Statement", className: "wide", value: (q) => `${q.operation} ${q.target} ${q.sources.join(" ")}`,
+    show: (q) => [
+      runLink(q.app_key, q.query_id == null ? "" : `/queries/${q.query_id}`, q.target ? [`${words(q.operation)} of `, breakable(q.target)] : "Query"),
+      q.sources.length > 0 && small("reads ", breakable(q.sources.slice(0, 5).join(", ")), q.sources.length > 5 && ` and ${q.sources.length - 5} more`),
+    ],
+  },
+  numeric("Executions", "count", "executions"), numeric("Task time", "millis", "task_time_ms"),
 ];

@@ -69,7 +69,7 @@ func first[T any](list []T, n int) []T { return list[:min(len(list), n)] }
 func newPageData(r *fleet.Report, site *page.Site) *pageData {
 	d := &pageData{Report: *r, Site: site, ListLimit: fleet.ListLimit, CauseNames: causeNames, Regressions: []regressionData{}, Creep: []creepData{}, Jobs: []jobData{}}
 	d.SQL, d.Incidents, d.Stopped, d.Unjudged = nil, first(r.Incidents, mostChanges), first(r.Stopped, mostChanges), first(r.Unjudged, mostJobs)
-	for _, phase := range app.HudiPhases() {
+	for _, phase := range app.Phases() {
 		d.Phases = append(d.Phases, phaseData{string(phase), phaseName(string(phase)), page.PhaseColor(phase)})
 	}
 	d.Phases = append(d.Phases, phaseData{fleet.DriverPhase, phaseName(fleet.DriverPhase), page.Color(8)})

@@ -26,6 +26,8 @@ func syntheticReport(text string) *fleet.Report {
 	trend := []fleet.Point{{StartedAt: at - 86_400_000, Millis: 600_000}, {StartedAt: at, Millis: 1_200_000, Slow: true}}
 	standing := fleet.Standing{Team: text, New: true, Alerts: true}
 	phases := map[string]int64{string(app.PhaseTagging): 1000}
+	phased := fleet.Phased{Millis: 1000, PhaseMillis: phases, TopPhase: string(app.PhaseTagging), StepMillis: 1000, Steps: []fleet.PhaseStep{{At: noon, PhaseMillis: phases}}}
+	tables := []fleet.TableUse{{Name: text, Path: "/" + text, Format: text, Reads: 1, Writes: 1, Readers: []string{text}, Writers: []string{text}}}
 	commits := fleet.Commits{Instants: 1, Writes: 1, Bytes: app.Some[int64](4096), Hits: app.Some[int64](3), Misses: app.Some[int64](1)}
 	changes := []advise.Change{{Resource: advise.Cores, Setting: "spark.cores.max", From: "16", To: "8", Evidence: text}}
 	return &fleet.Report{
@@ -37,7 +39,7 @@ func syntheticReport(text string) *fleet.Report {
 		Users: []fleet.NamedUsage{{Name: text, Usage: usage}}, Queues: []fleet.NamedUsage{{Name: text, Usage: usage}},
 		Coverage: []fleet.LogCount{{Status: "failed", Logs: 1}}, ProblemLogs: []fleet.ProblemLog{{Log: text, Status: "failed", Reason: text}},
 		Regressions: []fleet.Regression{{
-			JobKey: text, AppName: text, AppID: text, StartedAt: noon, HudiTable: text, HudiOperation: string(app.OpWrite), Ongoing: true,
+			JobKey: text, AppName: text, AppID: text, StartedAt: noon, Table: text, Operation: string(app.OpWrite), Ongoing: true,
 			Metric: regress.Wall.String(), Millis: 1_200_000, BaselineMillis: 600_000, Ratio: 2, Trend: trend,
 			Cause: regress.CauseSetting, Evidence: []fleet.Evidence{{Cause: regress.CauseSetting, Text: text}},
 			Stages: []regress.StageChange{{ID: 4, Label: text, Description: text}}, Phases: []regress.PhaseChange{{Phase: string(app.PhaseTagging)}},
@@ -55,11 +57,11 @@ func syntheticReport(text string) *fleet.Report {
 				Trials: []advise.Trial{{Changes: changes, Verdict: advise.Hurt, Text: text, AppID: text, FirstRunAt: noon}},
 			},
 		}},
-		Hosts: []fleet.Host{{Host: text, Slow: true, Failing: true, TaskMillis: 3, PeerMillis: 1, AppID: text, LastAt: noon}},
-		HudiWriters: []fleet.HudiWriter{{
-			Name: text, Path: text, Millis: 1000, PhaseMillis: phases, TopPhase: string(app.PhaseTagging),
-			StepMillis: 1000, Steps: []fleet.PhaseStep{{At: noon, PhaseMillis: phases}},
-		}},
+		Hosts:        []fleet.Host{{Host: text, Slow: true, Failing: true, TaskMillis: 3, PeerMillis: 1, AppID: text, LastAt: noon}},
+		HudiWriters:  []fleet.HudiWriter{{Name: text, Path: text, Phased: phased}},
+		TableWriters: []fleet.TableWriter{{Name: text, Path: text, Format: text, Phased: phased}},
+		Tables:       tables, UnreadTables: tables,
+		Queries:        []fleet.DearQuery{{JobKey: text, Operation: text, Target: text, Sources: []string{text}}},
 		HudiTables:     []fleet.HudiTable{{Path: text, Commits: commits, StepMillis: 1000, Steps: []fleet.CommitStep{{At: noon, Commits: commits}}}},
 		HudiFindings:   []fleet.TableFinding{{Path: text, Title: text, Evidence: text, Advice: text}},
 		GlutenJobs:     []fleet.GlutenJob{{JobKey: text, TopBlocker: text, Verdict: "recommended"}},

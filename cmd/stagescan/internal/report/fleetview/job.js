@@ -19,19 +19,19 @@ const regressionCard = (r) => {
   return card([`${commitsOf(r) || metricNames[r.metric]}: ${format("ratio", r.ratio)} the usual`, statusBadge(r)],
     el("p", { class: "muted" },
       `${format(unit, r.value_ms)} against ${format(unit, r.baseline_ms)}, first in ${r.app_id} at ${format("time", r.started_at)} UTC. `,
-      `${plural(r.slow_runs, r.hudi_operation ? "commit" : "run")} slow in all. Set against ${r.baseline_runs.map((b) => b.instant ?? b.app_id).join(", ")}.`),
+      `${plural(r.slow_runs, r.operation ? "commit" : "run")} slow in all. Set against ${r.baseline_runs.map((b) => b.instant ?? b.app_id).join(", ")}.`),
     data.site
-      ? el("p", null, runLink(r.app_key, "", "Open that run"), !r.hudi_operation && [" · ", runLink(r.app_key, "/compare", "Compare it with its usual runs")])
+      ? el("p", null, runLink(r.app_key, "", "Open that run"), !r.operation && [" · ", runLink(r.app_key, "/compare", "Compare it with its usual runs")])
       : el("p", null, command(r.command)),
     el("ul", { class: "evidence" }, r.evidence.length
       ? r.evidence.map((e) => el("li", null, el("b", null, `${data.cause_names[e.cause]}. `), e.text))
-      : el("li", null, `${data.cause_names[r.cause]}: no change in ${r.hudi_operation ? "input or skew" : "input, cores, settings or plans"} accounts for it.`)),
-    r.hudi_operation && el("div", { class: "charts" }, ui.chart({
+      : el("li", null, `${data.cause_names[r.cause]}: no change in ${r.operation ? "input or skew" : "input, cores, settings or plans"} accounts for it.`)),
+    r.operation && el("div", { class: "charts" }, ui.chart({
       title: "Time per commit", unit, times: r.trend.map(([at]) => at), level: { name: "Baseline", value: r.baseline_ms },
       series: [{ name: "Time", color: "var(--c0)", values: r.trend.map(([, value]) => value) }],
       marked: [...r.trend.keys()].filter((i) => r.trend[i][2]), markLabel: "Slow",
     })),
-    table("phases that grew", r.phases, [{ label: "Hudi phase", className: "wide", value: (p) => words(p.hudi_phase) }, ...changeColumns]),
+    table("phases that grew", r.phases, [{ label: "Phase", className: "wide", value: (p) => words(p.phase) }, ...changeColumns]),
     table("stages that grew", r.stages, [{
       label: "Stage", className: "wide", value: (s) => s.stage_id,
       show: (s) => [runLink(r.app_key, `/stages/${s.stage_id}`, `Stage ${s.stage_id}: ${s.label || s.name}`), " ", s.new && badge("new", "warn"), small(s.description || s.name)],
@@ -51,7 +51,7 @@ const jobPage = (job) => {
   const runs = job.runs.map(([id, seconds, wall, allocated, busy, input, state, key]) =>
     ({ id, at: 1000 * seconds, wall, allocated, busy, input, state, key }));
   const chart = (title, unit, metric, ...series) => {
-    const baseline = mine(data.regressions).find((r) => r.metric === metric && !r.hudi_operation)?.baseline_ms;
+    const baseline = mine(data.regressions).find((r) => r.metric === metric && !r.operation)?.baseline_ms;
     return ui.chart({
       title, unit, times: runs.map((r) => r.at), notes: runs.map((r) => `${r.id} ${r.state}`),
       series: series.map(([name, field], i) => ({ name, color: `var(--c${2 * i})`, values: runs.map((r) => r[field]) })),
@@ -98,6 +98,11 @@ const jobPage = (job) => {
       data.waste.length >= data.list_limit && el("p", { class: "muted" },
         `Only those among the fleet's ${data.list_limit} largest. A report with --job has all.`),
       table("findings", mine(data.waste), wasteColumns)),
+    // A served job's report has its own tables, and the fleet's says which jobs used each.
+    card("Tables", data.job_page
+      ? table("tables", data.tables, [tableColumn, ...tableUseColumns])
+      : table("tables", data.tables.filter((t) => [...t.writers, ...t.readers].includes(job.job_key)), [tableColumn, ...userColumns])),
+    card("Dearest queries", table("queries", mine(data.queries), queryColumns, 5)),
     card("Failures", table("failures", (job.failures ?? []).map(([i, apps]) => ({ ...data.failures[i], apps })),
       [errorColumn, numeric("Runs of this job", "count", "apps")])),
     card("Runs",

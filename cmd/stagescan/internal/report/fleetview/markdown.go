@@ -78,10 +78,15 @@ func WriteMarkdown(w io.Writer, r *fleet.Report) error {
 	})
 	digest(&out, "Usage by user", r.Users, 5, usage)
 	digest(&out, "Usage by queue", r.Queues, 5, usage)
-	digest(&out, "Hudi phases", r.HudiWriters, 5, func(h *fleet.HudiWriter) string {
-		return fmt.Sprintf("%s: %s in %s; %s takes %s", bold(cmp.Or(h.Name, h.Path, "Unnamed table")), humanize.Millis(h.Millis),
-			humanize.Plural(h.Operations, "operation"), strings.ToLower(phaseName(h.TopPhase)), humanize.Percent(app.Ratio(h.PhaseMillis[h.TopPhase], h.Millis).V))
+	digest(&out, "Dearest tables", r.Tables, 5, func(t *fleet.TableUse) string {
+		return fmt.Sprintf("%s: %s of task time; written by %s, read by %s", bold(t.Name), humanize.Millis(t.TaskMillis),
+			humanize.Plural(t.WriterJobs, "job"), humanize.Plural(t.ReaderJobs, "job"))
 	})
+	digest(&out, "Tables that no log shows a read of", r.UnreadTables, 5, func(t *fleet.TableUse) string {
+		return fmt.Sprintf("%s: %s of task time; written by %s", bold(t.Name), humanize.Millis(t.TaskMillis), text(strings.Join(t.Writers, ", ")))
+	})
+	digest(&out, "Delta and Iceberg phases", r.TableWriters, 5, func(w *fleet.TableWriter) string { return phasesItem(w.Name, &w.Phased) })
+	digest(&out, "Hudi phases", r.HudiWriters, 5, func(h *fleet.HudiWriter) string { return phasesItem(cmp.Or(h.Name, h.Path), &h.Phased) })
 	digest(&out, "Hudi table findings", r.HudiFindings, 5, func(f *fleet.TableFinding) string {
 		return fmt.Sprintf("%s: %s\n  - Advice: %s", bold(f.Path), text(f.Evidence), text(f.Advice))
 	})
@@ -91,6 +96,11 @@ func WriteMarkdown(w io.Writer, r *fleet.Report) error {
 	})
 	_, err := io.WriteString(w, out.String())
 	return err
+}
+
+func phasesItem(name string, p *fleet.Phased) string {
+	return fmt.Sprintf("%s: %s in %s; %s takes %s", bold(cmp.Or(name, "Unnamed table")), humanize.Millis(p.Millis),
+		humanize.Plural(p.Operations, "operation"), strings.ToLower(phaseName(p.TopPhase)), humanize.Percent(app.Ratio(p.PhaseMillis[p.TopPhase], p.Millis).V))
 }
 
 func digest[T any](out *strings.Builder, heading string, list []T, most int, item func(*T) string) {
@@ -129,8 +139,8 @@ func marks(s fleet.Standing) string {
 
 func regressionItem(r *fleet.Regression) string {
 	name := marks(r.Standing) + bold(seriesName(r.JobKey, r.Arguments))
-	if r.HudiOperation != "" {
-		name += fmt.Sprintf(", %s of %s", strings.ToLower(phaseName(r.HudiOperation)), text(cmp.Or(r.HudiTable, "a Hudi table")))
+	if r.Operation != "" {
+		name += fmt.Sprintf(", %s of %s", strings.ToLower(phaseName(r.Operation)), text(cmp.Or(r.Table, "a table")))
 	}
 	state := "past, began"
 	switch {

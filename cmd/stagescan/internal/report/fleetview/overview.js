@@ -97,16 +97,27 @@ const usage = () => {
   ];
 };
 
-// perTable shows the charts of the Hudi table that the reader picks.
-const perTable = (tables, name, charts) => {
+// perTable shows the charts of the table that the reader picks.
+const perTable = (items, name, charts) => {
   const holder = el("div", { class: "charts" });
-  const draw = () => holder.replaceChildren(...charts(tables[select.selectedIndex]).filter(Boolean));
-  const select = el("select", { change: draw }, tables.map((t) => el("option", null, name(t))));
+  const draw = () => holder.replaceChildren(...charts(items[select.selectedIndex]).filter(Boolean));
+  const select = el("select", { change: draw }, items.map((t) => el("option", null, name(t))));
   draw();
   return [el("label", { class: "picker" }, "Over time for", select), holder];
 };
 
-const hudiPhases = () => {
+/** @returns {Array} */
+const tables = () => [
+  table("tables", data.tables, [tableColumn, ...userColumns, ...tableUseColumns]),
+  titled("The dearest queries", table("queries", data.queries, [jobColumn, ...queryColumns])),
+  data.unread_tables.length > 0 && titled("Written, but never read in these logs", [
+    el("p", { class: "muted" }, "Other engines may read them, and so may Spark where it logs no plan, as for RDDs and for a path that feeds a write to Hudi or Kafka."),
+    table("tables that are never read", data.unread_tables, [tableColumn, userColumns[0], writingColumn], 5),
+  ]),
+];
+
+/** @param {string} label @param {object[]} writers @param {object} nameColumn @param {object[]} more columns @returns {Array} */
+const phasesByTable = (label, writers, nameColumn, more) => {
   const name = (w) => w.table_name || w.base_path || "Unnamed table";
   const used = (w) => data.phases.filter((p) => w.phases_ms[p.phase] > 0);
   const total = (step) => Object.values(step.phases_ms).reduce((a, b) => a + b, 0);
@@ -115,8 +126,8 @@ const hudiPhases = () => {
     series: used(w).map((p) => ({ ...p, values: w.steps.map((s) => value(s.phases_ms[p.phase] ?? 0, s)) })),
   });
   return [
-    table("Hudi phases", data.hudi_writers, [
-      { label: "Table", className: "name", value: (w) => `${name(w)} ${w.base_path}`, show: (w) => [name(w), small(breakable(w.base_path))] },
+    table(label, writers, [
+      nameColumn,
       {
         label: "Phase shares", className: "prose", value: (w) => phases.get(w.top_phase)?.name,
         show: (w) => [
@@ -125,18 +136,28 @@ const hudiPhases = () => {
         ],
       },
       numeric("Time", "millis", "duration_ms"), numeric("Operations", "count", "operations"),
-      numeric("Writes", "count", "writes"), numeric("Jobs", "count", "jobs"),
+      numeric("Writes", "count", "writes"), numeric("Jobs", "count", "jobs"), ...more,
     ], 5),
-    perTable(data.hudi_writers, name, (w) => [
+    perTable(writers, name, (w) => [
       stacked(w, "Share of each phase", "share", (millis, step) => ratio(millis, total(step))),
       stacked(w, "Time in each phase", "millis", (millis) => millis),
     ]),
   ];
 };
 
+const hudiPhases = () => phasesByTable("Hudi phases", data.hudi_writers, {
+  label: "Table", className: "name", value: (w) => `${w.table_name} ${w.base_path}`,
+  show: (w) => [w.table_name || w.base_path || "Unnamed table", small(breakable(w.base_path))],
+}, []);
+
+/** @returns {Array} */
+const tablePhases = () => phasesByTable("Delta and Iceberg phases", data.table_writers, tableColumn, [
+  numeric("Copied per row changed", "ratio", (w) => ratio(w.rows_copied, w.rows_changed)),
+]);
+
 const hudiCommits = () => {
   const name = (t) => t.table_path.split("/").at(-1);
-  const tableColumn = { label: "Table", className: "name", value: (t) => t.table_path, show: (t) => [name(t), small(breakable(t.table_path))] };
+  const timelineColumn = { label: "Table", className: "name", value: (t) => t.table_path, show: (t) => [name(t), small(breakable(t.table_path))] };
   const hitRate = (c) => ratio(c.rli_hits, c.rli_hits + c.rli_misses);
   const chart = (t, title, unit, bars, ...series) => series.some(([, value]) => t.steps.some((s) => value(s) != null)) && ui.chart({
     title, unit, barMillis: bars ? t.step_ms : 0, times: t.steps.map((s) => Date.parse(s.at)),
@@ -144,14 +165,14 @@ const hudiCommits = () => {
   });
   return [
     table("Hudi tables", data.hudi_tables, [
-      tableColumn, numeric("Writes", "count", "writes"), numeric("Rollbacks", "count", "rollbacks"),
+      timelineColumn, numeric("Writes", "count", "writes"), numeric("Rollbacks", "count", "rollbacks"),
       numeric("Written", "bytes", "total_write_bytes"), numeric("Small files", "count", "small_files"),
       numeric("Write amplification", "ratio", "write_amplification"),
       numeric("Index hit rate", "share", hitRate, (t) => [format("share", hitRate(t)), small(t.rli_source)]),
       numeric("Look-up per million keys", "millis", "rli_ms_per_million"),
     ], 5),
     titled("Findings", table("Hudi table findings", data.hudi_findings, [
-      tableColumn,
+      timelineColumn,
       { label: "Finding", className: "prose", value: (f) => `${f.title} ${f.kind} ${f.evidence}`, show: (f) => [el("b", null, f.title), small(f.evidence)] },
       adviceColumn,
     ], 5)),
@@ -205,8 +226,8 @@ const coverage = () => [
 ];
 
 for (const [id, content] of Object.entries({
-  incidents, unjudged, regressions, failures, creep, stopped, advice, waste, hosts, usage, gluten, coverage,
-  "hudi-phases": hudiPhases, "hudi-commits": hudiCommits, jobs: allJobs,
+  incidents, unjudged, regressions, failures, creep, stopped, advice, waste, hosts, usage, tables, gluten, coverage,
+  "table-phases": tablePhases, "hudi-phases": hudiPhases, "hudi-commits": hudiCommits, jobs: allJobs,
 })) {
   document.querySelector(`#${id} .content`)?.append(el("div", null, content()));
 }

@@ -27,7 +27,7 @@ func sections(r *fleet.Report, shown *pageData) []section {
 
 	if r.Totals.Apps+len(r.Incidents)+len(r.Regressions)+len(r.Stopped) > 0 {
 		add("incidents", "Since yesterday", "Since yesterday", incidentsLead(r)+part(len(shown.Incidents), len(r.Incidents)), "incidents")
-		add("regressions", "Regressions", "Regressions", regressionsLead(r)+part(len(shown.Regressions), len(r.Regressions)), "slow_runs", "slow_commits")
+		add("regressions", "Regressions", "Regressions", regressionsLead(r)+part(len(shown.Regressions), len(r.Regressions)), "slow_runs", "slow_commits", "slow_writes")
 		add("failures", "Failures", "Failures by signature",
 			either(r.Failures, "Errors that ended a run come first, then those that were overcome, then cancellations. An error is new to a job for three days.", "Nothing failed."), "failures")
 		add("creep", "Creep", "Slow creep",
@@ -43,6 +43,12 @@ func sections(r *fleet.Report, shown *pageData) []section {
 		add("hosts", "Hosts", "Hosts that are slow or failing",
 			either(r.Hosts, "Each was set beside other hosts in the same stages, and stood out in several jobs.", "No host stands out from its peers in several jobs."), "hosts")
 		add("usage", "Cost", "Usage and cost", usageLead(r), "totals", "days", "months", "teams", "users", "queues")
+	}
+	if len(r.Tables) > 0 {
+		add("tables", "Tables", "Tables and queries", either(r.Tables, "By the task time of the stages that read and wrote each table.", ""), "tables", "queries", "unread_tables")
+	}
+	if len(r.TableWriters) > 0 {
+		add("table-phases", "Delta, Iceberg", "Delta and Iceberg phases", "Where the time of each table's writes and maintenance went.", "table_writers")
 	}
 	if len(r.HudiWriters) > 0 {
 		add("hudi-phases", "Hudi phases", "Hudi phases", "Where the time of each table's commits and table services went, from the event logs.", "hudi_writers")

@@ -85,15 +85,17 @@ func where(r *fleet.Regression) string {
 	}
 	s := &r.Stages[0]
 	what := cmp.Or(s.Label, s.Name)
-	if s.HudiPhase != "" && s.HudiPhase != string(app.PhaseUnknown) {
-		what = phaseName(s.HudiPhase)
+	if s.Phase != "" && s.Phase != string(app.PhaseUnknown) {
+		what = phaseName(s.Phase)
 	}
 	return fmt.Sprintf("Stage %d: %s", s.ID, safetext.Cut(what, 80))
 }
 
 // slowRuns counts a run once, though it may have crossed the limits of both metrics.
 func slowRuns(r *fleet.Regression) int {
-	return len(slices.CompactFunc(slices.Clone(r.Runs), func(a, b fleet.SlowRun) bool { return a.AppKey == b.AppKey && a.SpanID == b.SpanID }))
+	return len(slices.CompactFunc(slices.Clone(r.Runs), func(a, b fleet.SlowRun) bool {
+		return a.AppKey == b.AppKey && a.SpanID == b.SpanID && a.WriteID == b.WriteID
+	}))
 }
 
 func count[T any](list []T, match func(*T) bool) (n int) {

@@ -121,8 +121,16 @@ func OutcomeTone(kind app.OutcomeKind) string {
 // Color returns the CSS colour of the i-th series of a chart.
 func Color(i int) template.CSS { return template.CSS(fmt.Sprintf("var(--c%d)", i%12)) }
 
-// PhaseColor returns a Hudi phase's CSS colour, the same on every page. Unknown is grey.
-func PhaseColor(phase app.HudiPhase) template.CSS {
+// otherPhaseColors are those of Delta's and Iceberg's own phases. Two share the colour of the like step in Hudi.
+var otherPhaseColors = map[app.Phase]int{
+	app.PhaseFindMatches: 1, app.PhaseDeletionVectors: 3, app.PhaseLogReplay: 10, app.PhaseFileSkipping: 11, app.PhaseCheckpoint: 9,
+}
+
+// PhaseColor returns a phase's CSS colour, the same on every page. Unknown is grey.
+func PhaseColor(phase app.Phase) template.CSS {
+	if i, own := otherPhaseColors[phase]; own {
+		return Color(i)
+	}
 	if i := slices.Index(app.HudiPhases(), phase); i >= 0 && phase != app.PhaseUnknown {
 		return Color(i)
 	}

@@ -39,6 +39,9 @@ func (s *Site) Search(query url.Values) string { return s.at("runs", query) }
 // Job is a recurring job's page.
 func (s *Site) Job(jobKey string) string { return s.at("job", url.Values{"key": {jobKey}}) }
 
+// Table is the page of the table with a name or a path.
+func (s *Site) Table(name string) string { return s.at("table", url.Values{"name": {name}}) }
+
 // Run is the page of the run with an app_key.
 func (s *Site) Run(key string) string { return s.at("runs/"+key, nil) }
 

@@ -23,7 +23,7 @@ type comparison struct {
 	SameJob      bool            `json:"same_job" jsonschema:"If not, stages may match by chance."`
 	Warnings     []string        `json:"warnings,omitempty"`
 	Totals       map[string]pair `json:"totals"`
-	HudiPhases   map[string]pair `json:"hudi_phases_ms,omitempty"`
+	Phases       map[string]pair `json:"phases_ms,omitempty"`
 	SettingCount int             `json:"changed_setting_count"`
 	Settings     []setting       `json:"changed_settings,omitempty" jsonschema:"The first ten."`
 	ChangedPlans []int64         `json:"queries_with_another_plan,omitempty" jsonschema:"The first ten, by their ids in the run."`
@@ -70,7 +70,7 @@ func compareRuns(ctx context.Context, state *live.State, in comparisonQuestion) 
 	plans := slices.DeleteFunc(c.Plans, func(p compare.Plan) bool { return !p.Changed })
 	out = comparison{
 		Run: newListedRun(run.Entry), Baseline: newListedRun(baseline.Entry), SameJob: c.SameJob, Warnings: texts(slices.Concat(c.Runs.A.Warnings, c.Runs.B.Warnings)),
-		Totals: pairsOf(c.Totals), HudiPhases: pairsOf(c.Phases), SettingCount: len(settings),
+		Totals: pairsOf(c.Totals), Phases: pairsOf(c.Phases), SettingCount: len(settings),
 		Settings: firstOf(settings, defaultLimit, func(s *compare.Setting) setting {
 			return setting{text(s.Key), text(s.A.Or("(not set)")), text(s.B.Or("(not set)"))}
 		}),

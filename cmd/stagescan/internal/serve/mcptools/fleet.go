@@ -63,9 +63,9 @@ type regression struct {
 	Ratio       float64      `json:"ratio"`
 	Cause       string       `json:"cause"`
 	Evidence    []string     `json:"evidence,omitempty"`
-	HudiTable   string       `json:"hudi_table,omitempty" jsonschema:"Set where commits of this table were compared, and not runs."`
+	Table       string       `json:"table,omitempty" jsonschema:"Set where commits of this table were compared, and not runs."`
 	Stages      []grownStage `json:"stages,omitempty"`
-	HudiPhases  []string     `json:"hudi_phases,omitempty" jsonschema:"Those that grew most."`
+	Phases      []string     `json:"phases,omitempty" jsonschema:"Those that grew most."`
 	AppKey      string       `json:"app_key" jsonschema:"The first slow run."`
 }
 
@@ -79,12 +79,12 @@ func newRegression(r *fleet.Regression) regression {
 	return regression{
 		JobKey: text(r.JobKey), Team: text(r.Team), Kind: r.Kind, Ongoing: r.Ongoing, Muted: r.Muted, Since: r.StartedAt.Format(time.RFC3339),
 		Metric: r.Metric, Millis: r.Millis, UsualMillis: r.BaselineMillis, Ratio: rounded(r.Ratio), Cause: string(r.Cause),
-		Evidence:  firstOf(r.Evidence, 3, func(e *fleet.Evidence) string { return text(e.Text) }),
-		HudiTable: text(r.HudiTable), AppKey: r.Runs[0].AppKey,
+		Evidence: firstOf(r.Evidence, 3, func(e *fleet.Evidence) string { return text(e.Text) }),
+		Table:    text(r.Table), AppKey: r.Runs[0].AppKey,
 		Stages: firstOf(r.Stages, 3, func(s *regress.StageChange) grownStage {
 			return grownStage{s.ID, text(cmp.Or(s.Label, s.Name)), rounded(s.Share)}
 		}),
-		HudiPhases: firstOf(r.Phases, 3, func(p *regress.PhaseChange) string { return p.Phase }),
+		Phases: firstOf(r.Phases, 3, func(p *regress.PhaseChange) string { return p.Phase }),
 	}
 }
 

@@ -42,7 +42,7 @@ func NewServer(dataset *live.Dataset, version string, logger *slog.Logger) *mcp.
 		Instructions: instructions, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 	})
 	t := toolbox{server, dataset, logger}
-	add(t, "what_regressed", "Lists the jobs that got slower or dearer than their own history, with the stage or Hudi phase and the cause. Current ones come first.", whatRegressed)
+	add(t, "what_regressed", "Lists the jobs that got slower or dearer than their own history, with the stage or phase and the cause. Current ones come first.", whatRegressed)
 	add(t, "what_failed", "Lists the jobs that failed, were killed, hang or are overdue, since the day before the newest data or since they last ran well.", whatFailed)
 	add(t, "find_runs", "Searches all runs by words, user, team, table, outcome and time. The newest come first.", findRuns)
 	add(t, "job_history", "Gives a job's totals, regressions and advised settings, and its runs, the newest first.", jobHistory)

@@ -62,7 +62,7 @@ type query struct {
 type stage struct {
 	Stage          string   `json:"stage" jsonschema:"Its id and attempt."`
 	Label          string   `json:"label"`
-	HudiPhase      string   `json:"hudi_phase,omitempty"`
+	Phase          string   `json:"phase,omitempty" jsonschema:"Its step in a write to a Hudi, Delta or Iceberg table."`
 	Status         string   `json:"status"`
 	Reason         string   `json:"failure_reason,omitempty"`
 	Millis         *int64   `json:"duration_ms,omitempty"`
@@ -82,9 +82,7 @@ func newStage(run *live.Run, i int) stage {
 		Millis: known(appview.Running(run.App, s).Millis()), Tasks: known(s.Sum(s.Tasks.Seen())), TaskTimeMillis: known(s.Sum(m.TaskTimeMillis)), Skew: known(skew),
 		ReadBytes: known(s.Sum(m.ReadBytes())), SpilledBytes: known(s.Sum(m.DiskSpilledBytes)),
 	}
-	if run.Hudi != nil {
-		out.HudiPhase = string(appview.Attribution(run.Analysis, i).Phase)
-	}
+	out.Phase = string(run.Lakehouse.Stage(i).Phase)
 	return out
 }
 

@@ -39,6 +39,7 @@ func (r redirect) Error() string { return "see " + string(r) }
 var routes = map[string]func(*request) (page.Page, error){
 	"/{$}":                             reportPage,
 	"/job":                             jobPage,
+	"/table":                           tablePage,
 	"/runs":                            searchPage,
 	"/runs/{run}":                      inRun(runPage),
 	"/runs/{run}/compare":              inRun(comparePage),

@@ -15,18 +15,34 @@ import (
 const (
 	// DriverPhase stands among the phases for the time in which none of a commit's stages ran.
 	DriverPhase = "DRIVER"
-	// mostHudiTables caps the lists of tables, since each table has a series.
-	mostHudiTables = 100
+	// mostChartedTables caps the lists of tables, since each table has a series.
+	mostChartedTables = 100
 )
 
 // HudiWriter is the work on one Hudi table that the event logs show.
 type HudiWriter struct {
-	Name       string `json:"table_name"`
-	Path       string `json:"base_path"`
-	Jobs       int    `json:"jobs"`
-	Operations int    `json:"operations"` // writes and table services
-	Writes     int    `json:"writes"`
-	Millis     int64  `json:"duration_ms"`
+	Name string `json:"table_name"`
+	Path string `json:"base_path"`
+	Phased
+}
+
+// TableWriter is the work on one Delta or Iceberg table.
+type TableWriter struct {
+	Name   string `json:"table_name"`
+	Path   string `json:"table_path"`
+	Format string `json:"format"`
+	Phased
+	// Of the writes whose logs count both.
+	RowsChanged app.Opt[int64] `json:"rows_changed"`
+	RowsCopied  app.Opt[int64] `json:"rows_copied"`
+}
+
+// Phased is the time of a table's operations, by phase.
+type Phased struct {
+	Jobs       int   `json:"jobs"`
+	Operations int   `json:"operations"` // writes and table services
+	Writes     int   `json:"writes"`
+	Millis     int64 `json:"duration_ms"`
 
 	PhaseMillis map[string]int64 `json:"phases_ms"`
 	TopPhase    string           `json:"top_phase"`
@@ -85,25 +101,61 @@ func (b *builder) addHudiWriters(ctx context.Context) error {
 			return
 		}
 		w := writers.at([2]string{name, path})
-		w.Name, w.Path, w.Jobs = name, path, w.jobs.add(r.jobKey)
-		w.Operations++
-		if operation == string(app.OpWrite) {
-			w.Writes++
-		}
-		w.Millis += millis
-		w.spans = append(w.spans, timed[[]app.Count]{startedAt, append(slices.Clip(phases), app.Count{Name: DriverPhase, N: driverMillis})})
+		w.Name, w.Path = name, path
+		w.add(r, operation == string(app.OpWrite), startedAt, millis, phases, driverMillis)
 	})
 	list := writers.sorted(func(x, y HudiWriter) int {
 		return cmp.Or(cmp.Compare(y.Millis, x.Millis), strings.Compare(x.Name, y.Name), strings.Compare(x.Path, y.Path))
 	})
-	b.report.HudiWriters = list[:min(len(list), mostHudiTables)]
+	b.report.HudiWriters = list[:min(len(list), mostChartedTables)]
 	for i := range b.report.HudiWriters {
 		b.report.HudiWriters[i].sumPhases()
 	}
 	return err
 }
 
-func (w *HudiWriter) sumPhases() {
+func (b *builder) addTableWriters(ctx context.Context) error {
+	writers := groups[[2]string, TableWriter]{}
+	var m mention
+	var operation string
+	var startedAt app.Time
+	var millis, driverMillis, inserted, updated, deleted, copied app.Opt[int64]
+	var phases []app.Count
+	err := b.readRuns(ctx, "writes", b.inWindow, sink.Into{
+		"table_name": &m.name, "table_path": &m.path, "format": &m.format, "operation": &operation, "started_at": &startedAt,
+		"duration_ms": &millis, "phases_ms": &phases, "driver_ms": &driverMillis,
+		"rows_inserted": &inserted, "rows_updated": &updated, "rows_deleted": &deleted, "rows_copied": &copied,
+	}, func(r *Run) {
+		if startedAt < b.since || !millis.Valid || m.format == string(app.FormatHudi) {
+			return
+		}
+		w := writers.at([...]string{m.format, cmp.Or(m.path, m.name)})
+		both := mention{w.Name, w.Path, w.Format}.with(m)
+		w.Name, w.Path, w.Format = both.name, both.path, both.format
+		w.add(r, app.Operation(operation).ChangesRows(), startedAt, millis.V, phases, driverMillis.V)
+		if changed := app.Sum(inserted, updated, deleted); changed.Valid && copied.Valid {
+			addKnown(&w.RowsChanged, changed)
+			addKnown(&w.RowsCopied, copied)
+		}
+	})
+	list := writers.sorted(func(x, y TableWriter) int {
+		return cmp.Or(cmp.Compare(y.Millis, x.Millis), strings.Compare(x.Name, y.Name), strings.Compare(x.Path, y.Path), strings.Compare(x.Format, y.Format))
+	})
+	b.report.TableWriters = list[:min(len(list), mostChartedTables)]
+	for i := range b.report.TableWriters {
+		b.report.TableWriters[i].sumPhases()
+	}
+	return err
+}
+
+func (w *Phased) add(r *Run, isWrite bool, startedAt app.Time, millis int64, phases []app.Count, driverMillis int64) {
+	if w.Jobs, w.Operations, w.Millis = w.jobs.add(r.jobKey), w.Operations+1, w.Millis+millis; isWrite {
+		w.Writes++
+	}
+	w.spans = append(w.spans, timed[[]app.Count]{startedAt, append(slices.Clip(phases), app.Count{Name: DriverPhase, N: driverMillis})})
+}
+
+func (w *Phased) sumPhases() {
 	w.PhaseMillis = map[string]int64{}
 	w.StepMillis = inSteps(w.spans, func(at time.Time, spans [][]app.Count) {
 		step := PhaseStep{at, map[string]int64{}}
