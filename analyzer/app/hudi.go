@@ -1,5 +1,10 @@
 package app
 
+import (
+	"slices"
+	"strings"
+)
+
 // HudiPhase is a step of a Hudi operation.
 type HudiPhase string
 
@@ -52,6 +57,8 @@ const (
 	SubRecordIndexKeys = "recordIndexKeyShuffle"
 	// SubSimpleIndexScan reads the keys of the table's base files.
 	SubSimpleIndexScan = "simpleIndexScan"
+	// SubPartitionUpdateMerge is a global index's extra work for keys that may have changed partition.
+	SubPartitionUpdateMerge = "partitionUpdateMerge"
 	// SubBloomIndexLookup is any stage that probes Bloom filters or prepares the probe.
 	SubBloomIndexLookup = "bloomIndexLookup"
 	// SubBloomComparisons counts the pairs of key and file that pruning left.
@@ -85,6 +92,21 @@ type Hudi struct {
 	Stages  []HudiStage // one for each of Application.Stages, in the same order
 	Spans   []HudiSpan  // by start
 	Caveats []string    // how far to trust this attribution; only those that apply
+}
+
+// SharesName reports whether the application worked on several tables of this name, which only their base paths tell apart.
+func (h *Hudi) SharesName(name string) bool {
+	first, _ := slices.BinarySearchFunc(h.Tables, name, func(t HudiTable, name string) int { return strings.Compare(t.Name, name) })
+	paths := 0
+	for _, t := range h.Tables[first:] {
+		if t.Name != name || paths > 1 {
+			break
+		}
+		if t.BasePath != "" {
+			paths++
+		}
+	}
+	return paths > 1
 }
 
 // HudiTable is a table that the application worked on. Its metadata table counts as part of it.
@@ -132,7 +154,10 @@ type HudiSpan struct {
 	// bulk_insert, in the lower case of Hudi's operation types.
 	WriteType string
 	IndexType string // as in HudiTable, for this write alone
-	Failed    bool   // one of its jobs failed
+	// AwaitsRecordIndex means that the table has a record index that was still empty or
+	// unbuilt, so that Hudi tagged this write with the global simple index instead.
+	AwaitsRecordIndex bool
+	Failed            bool // one of its jobs failed
 
 	StreamID string     // the Structured Streaming query that made it
 	BatchID  Opt[int64] // and its micro-batch

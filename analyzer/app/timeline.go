@@ -77,11 +77,14 @@ type CommitWrites struct {
 	Volume
 	Partitions, WriteErrors           int64
 	NewFileGroups, ReplacedFileGroups int64
-	LogFiles, LogBytes                int64 // the part of Volume that is not in base files
-	SmallFiles                        int64 // base files under SmallFileBytes
-	NewSmallFiles                     int64 // those of them that started a file group
-	BucketFiles                       int64 // files named as a bucket index names them
-	Tokens                            []WriteToken
+	// PossibleFileGroups counts the other groups whose log files may hold new records. From
+	// table version 8 a commit does not say whether it started these too.
+	PossibleFileGroups int64
+	LogFiles, LogBytes int64 // the part of Volume that is not in base files
+	SmallFiles         int64 // base files under SmallFileBytes
+	NewSmallFiles      int64 // those of them that started a file group
+	BucketFiles        int64 // files named as a bucket index names them
+	Tokens             []WriteToken
 }
 
 // SmallFileBytes is about a quarter of the 120 MiB that Hudi aims for by default.

@@ -109,7 +109,9 @@ var hudiCommitsTable = newCommitTable(HudiCommits, "One row per completed instan
 		ofWrites("log_files_written", "The log files among the files.", func(w *app.CommitWrites) int64 { return w.LogFiles }),
 		ofWrites("log_write_bytes", "The bytes written to them.", func(w *app.CommitWrites) int64 { return w.LogBytes }),
 		ofWrites("small_files", "Base files written that are under 32 MiB.", func(w *app.CommitWrites) int64 { return w.SmallFiles }),
-		ofWrites("new_file_groups", "File groups that it started.", func(w *app.CommitWrites) int64 { return w.NewFileGroups }),
+		columnar.OptInt("new_file_groups", "File groups that it started.", func(r commitRow) app.Opt[int64] {
+			return known(r.Writes.V.NewFileGroups, r.Writes.Valid && r.Writes.V.PossibleFileGroups == 0)
+		}),
 		ofWrites("replaced_file_groups", "File groups that it replaced.", func(w *app.CommitWrites) int64 { return w.ReplacedFileGroups }),
 		ofWrites("write_errors", "Records that failed.", func(w *app.CommitWrites) int64 { return w.WriteErrors }),
 		columnar.OptInt("files_deleted", "By a clean, rollback or restore.", func(r commitRow) app.Opt[int64] { return r.FilesDeleted }),

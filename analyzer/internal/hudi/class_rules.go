@@ -50,8 +50,8 @@ var writeTypes = []struct{ class, writeType string }{
 // on one stack, and the first here is the one at work: an unbuilt record index
 // calls the global simple index, which in turn calls its superclass.
 var indexTypes = []struct{ class, indexType string }{
-	{"HoodieGlobalSimpleIndex", "GLOBAL_SIMPLE"},
-	{"HoodieSimpleIndex", "SIMPLE"},
+	{"HoodieGlobalSimpleIndex", indexGlobalSimple},
+	{"HoodieSimpleIndex", indexSimple},
 	{"HoodieGlobalBloomIndex", "GLOBAL_BLOOM"},
 	{"BloomIndex", "BLOOM"},
 	{"SparkMetadataTableRecordLevelIndex", indexPartitionedRecord},
@@ -63,6 +63,8 @@ var indexTypes = []struct{ class, indexType string }{
 }
 
 const (
+	indexSimple            = "SIMPLE"
+	indexGlobalSimple      = "GLOBAL_SIMPLE"
 	indexBucket            = "BUCKET"
 	indexRecord            = "RECORD_INDEX"
 	indexPartitionedRecord = "PARTITIONED_RECORD_INDEX"

@@ -15,7 +15,8 @@ func (at *attribution) read(j *job) {
 			s.shape = at.shaper.shape(s.Stage, j)
 		}
 	}
-	if j.label != nil && !j.fits(j.label) {
+	writesRows := !at.labelsOnly && j.stack.blind && at.isRowWriterJob(j)
+	if j.label != nil && (writesRows || !j.fits(j.label)) {
 		j.label, j.stale = nil, j.label.signed()
 	}
 	if j.label != nil {
@@ -27,12 +28,49 @@ func (at *attribution) read(j *job) {
 		return
 	case j.stack.hudi:
 		j.readStack()
+	case writesRows:
+		j.hudi, j.step, j.opSource, j.source = true, step{dataWrite, app.SubFileWrite, app.OpWrite}, bySequence, byDAG
+		j.traits |= rowWriter
+		j.last().writesRows = true
+	case j.stack.blind && at.skipsData(j):
+		j.traits, j.sub = j.traits|reads, subDataSkipping
 	case j.stack.blind:
 		j.readShapes()
 	}
 	if j.hudi {
 		j.assignPhases()
 	}
+}
+
+// rowWriterProgress is how far a SQL execution of the row writer has come.
+type rowWriterProgress uint8
+
+const (
+	sawRows   rowWriterProgress = iota + 1 // a job has read the rows that Hudi prepared
+	wroteRows                              // the rest of the execution is the commit and inline services
+)
+
+// isRowWriterJob recognises, without a stack, the job in which the row writer of Hudi 1.0 and
+// earlier writes its files. It has no label, and is the first of its execution that prepares no shuffle.
+// The jobs of an execution must be given in order.
+func (at *attribution) isRowWriterJob(j *job) bool {
+	if !j.query.Valid || at.rowWriters[j.query.V] == wroteRows || !appendsRows(at.app.Query(j.query.V)) {
+		return false
+	}
+	if j.any(func(s *stage) bool { return s.hasHudiRows }) {
+		at.rowWriters[j.query.V] = sawRows
+	}
+	if at.rowWriters[j.query.V] != sawRows || j.last().feedsExchange {
+		return false
+	}
+	at.rowWriters[j.query.V] = wroteRows
+	return true
+}
+
+// skipsData recognises, without a stack, the queries that a command runs to choose the files that it reads.
+func (at *attribution) skipsData(j *job) bool {
+	nestedInCommand := j.call.command && j.query != j.call.id
+	return nestedInCommand && j.label == nil && scansColumnStats(at.app.Query(j.query.V))
 }
 
 // fits reports whether a label describes this job rather than some earlier work on its thread.
@@ -65,9 +103,9 @@ func (j *job) fits(l *label) bool {
 
 func (at *attribution) readLabel(j *job) {
 	l := j.label
-	j.hudi, j.step, j.opSource, j.source, j.table = true, l.step, l.opSource, byLabel, l.table
+	j.hudi, j.step, j.opSource, j.source, j.table.name = true, l.step, l.opSource, byLabel, l.table
 	if name, found := strings.CutSuffix(l.table, metadataSuffix); found && at.meansMetadataTable(j) {
-		j.table, j.metadata = name, true
+		j.table.name, j.metadata = name, true
 	}
 	switch {
 	case l.streams() && !at.labelsOnly:

@@ -161,12 +161,31 @@ func (r run) wantedPhase(step fixture.HudiStep, path string) app.HudiPhase {
 	return app.PhaseDataWrite
 }
 
-// tableInLog returns the step's table if any of its jobs' labels names it.
-func (r run) tableInLog(step fixture.HudiStep) string {
-	if slices.ContainsFunc(r.stagesOf(step), func(i int) bool { return strings.Contains(r.app.Stages[i].Description, step.Table) }) {
-		return step.Table
+// isOn reports whether a span names the step's table, and says nothing false of it.
+// It may lack the name only if no label of the step's jobs has it.
+func (r run) isOn(s app.HudiSpan, step fixture.HudiStep) bool {
+	table := r.TableOf(step)
+	inLog := slices.ContainsFunc(r.stagesOf(step), func(i int) bool { return strings.Contains(r.app.Stages[i].Description, table.HudiName) })
+	return (s.Table == table.HudiName || s.Table == "" && !inLog) && (s.BasePath == "" || s.BasePath == "file:"+table.BasePath)
+}
+
+// indexOf returns the table's configured index by the name that spans give it.
+func indexOf(table fixture.HudiTable) string {
+	if table.IndexType == "RECORD_LEVEL_INDEX" {
+		return "PARTITIONED_RECORD_INDEX"
 	}
-	return ""
+	return table.IndexType
+}
+
+// tagsAsConfigured reports whether a span has the step's index if the step tags, and none otherwise.
+func (r run) tagsAsConfigured(s app.HudiSpan, step fixture.HudiStep) bool {
+	switch {
+	case s.Operation != app.OpWrite || step.Write != "upsert" && step.Write != "delete":
+		return s.IndexType == ""
+	case s.AwaitsRecordIndex:
+		return r.TableOf(step).IndexType == "RECORD_INDEX"
+	}
+	return s.IndexType == indexOf(r.TableOf(step))
 }
 
 func TestSpansEqualTheRecord(t *testing.T) {
@@ -191,7 +210,7 @@ func TestSpansEqualTheRecord(t *testing.T) {
 			for _, s := range r.spansOf(step) {
 				matched++
 				got = append(got, string(s.Operation))
-				if s.Table != r.tableInLog(step) || s.Failed != step.Failed || !during(step, s.End) {
+				if !r.isOn(s, step) || !r.tagsAsConfigured(s, step) || s.Failed != step.Failed || !during(step, s.End) {
 					t.Errorf("%q on %s has the span %+v", step.Name, step.Table, s)
 				}
 				if s.Instant != "" && instants[s.Instant] != string(s.Operation) {
@@ -283,12 +302,18 @@ func TestIdentityIsRecovered(t *testing.T) {
 			t.Fatalf("got Hudi %s and %+v, want %s and %+v", r.hudi.Version, r.hudi.Tables, r.HudiVersion, r.Tables)
 		}
 		for _, table := range r.Tables {
-			want := app.HudiTable{Name: table.Name, BasePath: "file:" + table.BasePath, Type: table.TableType, IndexType: table.IndexType}
-			if want.IndexType == "RECORD_LEVEL_INDEX" {
-				want.IndexType = "PARTITIONED_RECORD_INDEX"
+			want := app.HudiTable{Name: table.HudiName, BasePath: "file:" + table.BasePath, Type: table.TableType, IndexType: indexOf(table)}
+			wrote := func(types ...string) bool {
+				return slices.ContainsFunc(r.Steps, func(s fixture.HudiStep) bool { return s.Table == table.Name && slices.Contains(types, s.Write) })
 			}
-			if strings.HasPrefix(table.Name, "legacy") {
-				want.IndexType = "" // only bootstrapped, so never tagged
+			if !wrote("upsert", "delete") {
+				want.IndexType = "" // it was never tagged
+			}
+			if !wrote("upsert", "delete", "insert", "") {
+				want.Type = "" // the row writer serves both types
+			}
+			if !slices.ContainsFunc(r.app.Stages, func(s app.Stage) bool { return strings.Contains(s.Description, table.BasePath) }) {
+				want.BasePath = "" // no job handled its markers
 			}
 			if !slices.Contains(r.hudi.Tables, want) {
 				t.Errorf("%+v is not among %+v", want, r.hudi.Tables)

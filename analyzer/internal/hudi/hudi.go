@@ -7,9 +7,11 @@
 //  1. Each job is read by itself: its label (label.go), its stages' call stacks
 //     (stack.go) and their RDDs (shape.go) give the operation and the phases
 //     (evidence.go, phase.go).
-//  2. Jobs that say too little borrow from their neighbours (neighbours.go).
-//  3. The jobs of each table and thread are cut into commits and table services
-//     (sequence.go), which are then measured (span.go).
+//  2. Jobs that say too little are explained by the others of their call
+//     (call.go): as planning (plans.go) or as a prelude (neighbours.go).
+//  3. Each job gets its table, by name and base path (tables.go).
+//  4. The jobs of each table and thread are cut into commits and table services
+//     (sequence.go), which are then measured (span.go) and named (identity.go).
 //
 // What Hudi's labels, frames and classes mean is data, in the *_rules.go files.
 // Every pass is linear in the stages, apart from sorting.
@@ -48,17 +50,26 @@ func Attribute(a *app.Application, labelsOnly bool) *app.Hudi {
 		stacks:     map[string]*stack{},
 		frames:     frameCache{},
 		shaper:     shaper{computedBy: map[int]*job{}},
+		calls:      findCalls(a.Queries),
+		rowWriters: map[int64]rowWriterProgress{},
+		version:    version(&a.Environment),
 	}
-	at.groupJobs()
-	at.findDataTables()
+	at.jobs = at.groupJobs()
+	at.dataTables = findDataTables(at.labels)
 	for _, j := range at.jobs {
 		at.read(j)
 	}
 	if !labelsOnly {
-		at.adoptPreludes()
+		for _, p := range findPlans(at.jobs, labelsListings(at.version)) {
+			p.adopt()
+		}
+		adoptPreludes(at.jobs)
 	}
-	at.borrowTables()
-	spans := sequence(at.jobs)
+	attributed := slices.DeleteFunc(slices.Clone(at.jobs), func(j *job) bool { return !j.attributed() })
+	for i, table := range resolveTables(attributed) {
+		attributed[i].table = table
+	}
+	spans := sequence(attributed)
 	if len(spans) == 0 {
 		return nil
 	}
@@ -91,6 +102,7 @@ func maySign(l *app.Labels) bool {
 type attribution struct {
 	app        *app.Application
 	labelsOnly bool
+	version    string  // Hudi's release, if a jar names it
 	stages     []stage // one for each of app.Stages
 	jobs       []*job  // those that ran a stage, by start
 
@@ -98,7 +110,9 @@ type attribution struct {
 	stacks     map[string]*stack
 	frames     frameCache
 	shaper     shaper
-	dataTables map[string]bool // names that are proved not to be a metadata table's
+	calls      map[int64]call              // by SQL execution
+	rowWriters map[int64]rowWriterProgress // by SQL execution
+	dataTables map[string]bool             // names that are proved not to be a metadata table's
 }
 
 type labelKey struct{ description, group string }
@@ -126,8 +140,8 @@ func (at *attribution) stack(s *app.Stage) *stack {
 	return parsed
 }
 
-// groupJobs gathers the stages that ran. One whose job is missing from the log stands alone.
-func (at *attribution) groupJobs() {
+// groupJobs returns the jobs that ran a stage, by start. A stage whose job is missing from the log stands alone.
+func (at *attribution) groupJobs() (jobs []*job) {
 	byID := make(map[int]*job, len(at.app.Jobs))
 	for i := range at.app.Stages {
 		s := &at.app.Stages[i]
@@ -140,7 +154,7 @@ func (at *attribution) groupJobs() {
 		}
 		if j == nil {
 			j = at.newJob(s)
-			at.jobs = append(at.jobs, j)
+			jobs = append(jobs, j)
 			if s.JobID.Valid {
 				byID[s.JobID.V] = j
 			}
@@ -148,23 +162,28 @@ func (at *attribution) groupJobs() {
 		at.stages[i] = stage{Stage: s, position: i, stack: at.stack(s)}
 		j.stages = append(j.stages, &at.stages[i])
 	}
-	slices.SortStableFunc(at.jobs, func(a, b *job) int { return cmp.Compare(a.time.Start, b.time.Start) })
+	slices.SortStableFunc(jobs, func(a, b *job) int { return cmp.Compare(a.time.Start, b.time.Start) })
+	return jobs
 }
 
-// findDataTables protects tables whose own names end in _metadata.
-func (at *attribution) findDataTables() {
-	at.dataTables = map[string]bool{}
-	for _, l := range at.labels {
+// findDataTables returns the names that are proved not to be a metadata
+// table's. That protects tables whose own names end in _metadata.
+func findDataTables(labels map[labelKey]*label) map[string]bool {
+	names := map[string]bool{}
+	for _, l := range labels {
 		if l == nil {
 			continue
 		}
 		if name, found := strings.CutSuffix(l.table, metadataSuffix); found {
-			at.dataTables[name] = true
+			names[name] = true
 		}
 		// The metadata table is never tagged, and only ever gets prepped records.
 		writeType := writeTypeOf(l.module)
-		if l.phase == tagging && l.sub != subProfile || writeType != "" && !strings.HasSuffix(writeType, "_prepped") {
-			at.dataTables[l.table] = true
+		tags := l.phase == tagging && l.sub != subProfile
+		writesUnprepped := writeType != "" && !strings.HasSuffix(writeType, "_prepped")
+		if tags || writesUnprepped {
+			names[l.table] = true
 		}
 	}
+	return names
 }

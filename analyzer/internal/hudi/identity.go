@@ -17,35 +17,21 @@ const (
 
 // identify fills in Hudi's version, the tables, and what each span tells of its table.
 func (at *attribution) identify(h *app.Hudi, spans []*span) {
-	if h.Version = version(&at.app.Environment); h.Version == "" {
+	if h.Version = at.version; h.Version == "" {
 		h.VersionRange = at.versionRange()
 	}
-	toolTable, toolPath := toolTarget(at.app)
-	paths := map[string]string{} // by table name; "" if the name stands for several
+	tool := toolTarget(at.app)
+	tables := map[table]app.HudiTable{}
 	for i, s := range spans {
 		m := &h.Spans[i]
-		m.WriteType, m.IndexType, m.BasePath = s.writeType(), s.indexType(), s.basePath()
-		if m.Table == "" {
-			m.Table = toolTable
-			for _, stage := range m.Stages {
-				h.Stages[stage].Table = toolTable
-			}
+		m.WriteType, m.IndexType = s.writeType(), s.indexType()
+		m.AwaitsRecordIndex = m.IndexType == indexGlobalSimple && s.hasRecordIndex()
+		key := s.identity(tool)
+		m.Table, m.BasePath = key.name, key.path
+		for _, stage := range m.Stages {
+			h.Stages[stage].Table = key.name
 		}
-		if path, seen := paths[m.Table]; m.BasePath != "" && m.Table != "" {
-			if paths[m.Table] = m.BasePath; seen && path != m.BasePath {
-				paths[m.Table] = ""
-			}
-		}
-	}
-	if _, seen := paths[toolTable]; !seen && toolTable != "" {
-		paths[toolTable] = toolPath
-	}
-
-	tables := map[[2]string]app.HudiTable{}
-	for i, s := range spans {
-		m := &h.Spans[i]
-		m.BasePath = cmp.Or(m.BasePath, paths[m.Table])
-		if key := [2]string{m.Table, m.BasePath}; key != [2]string{} {
+		if key != (table{}) {
 			seen := tables[key]
 			tables[key] = app.HudiTable{
 				Name: m.Table, BasePath: m.BasePath,
@@ -58,13 +44,18 @@ func (at *attribution) identify(h *app.Hudi, spans []*span) {
 	})
 }
 
-func (s *span) basePath() string {
+// identity completes the span's table. One that no label names is the table
+// that Hudi's tool was started on, or else is called after its folder.
+func (s *span) identity(tool table) table {
+	t := s.table
 	for _, j := range s.jobs {
-		if j.label != nil && j.label.basePath != "" {
-			return j.label.basePath
-		}
+		t.path = cmp.Or(t.path, j.basePath())
 	}
-	return ""
+	t.name = cmp.Or(t.name, tool.name, t.path[strings.LastIndexByte(t.path, '/')+1:])
+	if t.name == tool.name && tool.name != "" {
+		t.path = cmp.Or(t.path, tool.path)
+	}
+	return t
 }
 
 // executor returns the class that ran a write. A label has the concrete class, where a frame may have its superclass.
@@ -114,27 +105,49 @@ func (s *span) indexType() string {
 	if s.op != app.OpWrite {
 		return ""
 	}
-	index, blind := len(indexTypes), false
+	index := len(indexTypes)
 	for _, j := range s.jobs {
 		if j.label != nil && !j.metadata {
 			index = min(index, indexOf(j.label.module))
 		}
 		for _, stage := range j.stages {
-			index, blind = min(index, stage.stack.index), blind || stage.stack.blind && stage.phase == tagging
+			index = min(index, stage.stack.index)
 		}
 	}
-	switch writeType := s.writeType(); {
-	case index < len(indexTypes):
+	if index < len(indexTypes) {
 		return indexTypes[index].indexType
-	case s.any(func(s *stage) bool { return s.sub == app.SubRecordIndexLookup }):
-		if s.any(func(s *stage) bool { return s.keysRecords && s.filters }) {
-			return indexPartitionedRecord
-		}
+	}
+	return s.indexByShape()
+}
+
+// indexByShape names the index of a write whose stacks and labels do not.
+func (s *span) indexByShape() string {
+	has := func(sub string) bool { return s.any(func(s *stage) bool { return s.sub == sub }) }
+	// Only the index that is not global first collects the partitions of its batch.
+	collectsPartitions := slices.ContainsFunc(s.jobs, func(j *job) bool { return j.phase == tagging && j.last().endsDistinct })
+	mayLookUp := s.any(func(s *stage) bool {
+		return s.stack.blind && s.phase == tagging && (s.joins || s.mapsByIndex || !s.known)
+	})
+	writeType := s.writeType()
+	switch {
+	case has(app.SubRecordIndexLookup) && s.any(func(s *stage) bool { return s.keysRecords && s.filters }):
+		return indexPartitionedRecord
+	case has(app.SubRecordIndexLookup):
 		return indexRecord
-	case s.wrote && !blind && (writeType == "upsert" || writeType == "delete"):
+	case has(app.SubSimpleIndexScan) && collectsPartitions:
+		return indexSimple
+	case has(app.SubSimpleIndexScan):
+		return indexGlobalSimple
+	case s.wrote && !mayLookUp && (writeType == "upsert" || writeType == "delete"):
 		return indexBucket // the only index for production that tags without a stage of its own
 	}
 	return ""
+}
+
+// hasRecordIndex reports whether the span called the record index or built it.
+func (s *span) hasRecordIndex() bool {
+	built := slices.ContainsFunc(s.jobs, func(j *job) bool { return j.label != nil && j.label.buildsRecordIndex })
+	return built || s.any(func(s *stage) bool { return s.stack.viaRecordIndex })
 }
 
 func (s *span) any(is func(*stage) bool) bool {
@@ -153,6 +166,13 @@ func version(env *app.Environment) string {
 	}
 	return ""
 }
+
+// labelsListings reports whether a release is known to be 0.14 or later, in which storage listings set a label.
+func labelsListings(version string) bool {
+	return version != "" && !releaseBefore014.MatchString(version)
+}
+
+var releaseBefore014 = regexp.MustCompile(`^0\.(\d|1[0-3])\.`)
 
 // versionRange brackets the release, for distributions whose jars carry no version.
 func (at *attribution) versionRange() string {
@@ -181,22 +201,22 @@ func (at *attribution) versionRange() string {
 }
 
 // toolTarget returns the table that one of Hudi's own tools was started on.
-func toolTarget(a *app.Application) (table, basePath string) {
+func toolTarget(a *app.Application) (target table) {
 	if command := a.Environment.System.Get("sun.java.command"); strings.Contains(command, "org.apache.hudi.utilities.") {
 		words := strings.Fields(command)
 		for i := 1; i < len(words); i++ {
 			switch words[i-1] {
 			case "--target-table", "--table-name":
-				table = words[i]
+				target.name = words[i]
 			case "--target-base-path", "--base-path":
-				basePath = words[i]
+				target.path = words[i]
 			}
 		}
 	}
 	for _, prefix := range []string{"streamer-", "delta-streamer-", "compactor-", "clustering-", "indexing-"} {
 		if name, found := strings.CutPrefix(a.Name, prefix); found {
-			table = cmp.Or(table, name)
+			target.name = cmp.Or(target.name, name)
 		}
 	}
-	return table, basePath
+	return target
 }

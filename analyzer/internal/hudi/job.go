@@ -13,8 +13,11 @@ type job struct {
 	failed bool
 	thread thread
 	batch  app.Opt[int64]
-	// query is its SQL execution, and rootQuery the one that this is nested in.
-	query, rootQuery app.Opt[int64]
+	query  app.Opt[int64] // its SQL execution
+	call   call
+	// inherited means that it ran on a thread that outlived the SQL execution in which
+	// it was started, as a timeline server's may. It then has neither query nor call.
+	inherited bool
 
 	stack *stack // of the action that started it
 	label *label // nil if it is not Hudi's, or stale
@@ -24,7 +27,7 @@ type job struct {
 	step     // of the job as a whole; a stage may differ
 	opSource string
 	source   string // the evidence for step.phase
-	table    string
+	table    table
 
 	metadata  bool         // it works on the metadata table alone
 	traits    trait        // its stages' stacks', and what its label implies
@@ -35,19 +38,21 @@ type job struct {
 // thread is as close as a log comes to the thread that started a job.
 type thread struct{ pool, stream string }
 
+// callKey tells apart the calls of one thread. Its jobs outside any call share a key.
+type callKey struct {
+	thread
+	id app.Opt[int64]
+}
+
+func (j *job) callKey() callKey { return callKey{j.thread, j.call.id} }
+
 func (at *attribution) newJob(first *app.Stage) *job {
 	j := &job{
 		time:   app.Span{Start: first.SubmittedAt, End: first.CompletedAt},
 		failed: first.Status == app.StageFailed,
 		thread: thread{first.Pool, first.StreamID},
 		batch:  first.BatchID,
-		query:  first.QueryID, rootQuery: first.QueryID,
-		label: at.label(&first.Labels),
-	}
-	if j.query.Valid {
-		if q := at.app.Query(j.query.V); q != nil && q.RootID.Valid {
-			j.rootQuery = q.RootID
-		}
+		label:  at.label(&first.Labels),
 	}
 	last := first
 	if logged := at.app.Job(first.JobID.Or(-1)); logged != nil {
@@ -61,6 +66,12 @@ func (at *attribution) newJob(first *app.Stage) *job {
 	}
 	j.time.End = cmp.Or(j.time.End, at.app.LastEventAt)
 	j.stack = at.stack(last)
+	if id := first.QueryID; id.Valid {
+		q := at.app.Query(id.V)
+		if j.inherited = q != nil && q.EndedAt.Known() && q.EndedAt < j.time.Start; !j.inherited {
+			j.query, j.call = id, cmp.Or(at.calls[id.V], call{id: id})
+		}
+	}
 	return j
 }
 
@@ -74,8 +85,3 @@ func (j *job) any(is func(*stage) bool) bool {
 }
 
 func (j *job) last() *stage { return j.stages[len(j.stages)-1] }
-
-// sameCall reports whether nothing rules out that one call of Hudi ran both jobs.
-func (j *job) sameCall(other *job) bool {
-	return !j.rootQuery.Valid || !other.rootQuery.Valid || j.rootQuery == other.rootQuery
-}

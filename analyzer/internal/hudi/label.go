@@ -19,6 +19,7 @@ type label struct {
 
 	table, basePath, instant string
 	metadataPath             bool // its paths lie in the metadata table
+	buildsRecordIndex        bool // it creates the record index's file groups
 }
 
 // parseLabel reads either encoding, and returns nil for a label that is not Hudi's.
@@ -93,6 +94,8 @@ func (l *label) keep(field, value string) bool {
 		return isNumber(value)
 	case "table":
 		l.table = value
+	case "partition":
+		l.buildsRecordIndex = strings.HasPrefix(value, "record_index ")
 	case "paths":
 		l.readPaths(value)
 	}
@@ -121,6 +124,12 @@ func (l *label) signed() bool { return l != nil && className.MatchString(l.modul
 // streams reports whether this is the label under which 1.1 runs a data write with
 // its streaming metadata write. It names the metadata table, though that is the lesser part.
 func (l *label) streams() bool { return strings.Contains(l.module, "MetadataTableFirstDeltaCommit") }
+
+// runsNoJob reports whether Hudi sets this label for work on the driver, so that it is left for whichever job comes next.
+func (l *label) runsNoJob() bool {
+	listsPaths := l.instant != "" && strings.HasSuffix(l.module, "FSUtils")
+	return l.sub == subCleanPartitions || l.sub == subMarkerDirectory && !listsPaths
+}
 
 // subPhase returns the more telling of a frame's sub-phase and the label's, for a stage of this phase.
 func (l *label) subPhase(from step) string {

@@ -24,8 +24,8 @@ type step struct {
 
 // labelRule recognises the activity that Hudi passes to setJobStatus, in any case.
 //
-// In a pattern, {n} is a number and {*} any text; {table}, {instant} and {paths}
-// are kept. Every pattern may be followed by a colon and the table's name, which
+// In a pattern, {n} is a number and {*} any text; {table}, {instant}, {partition}
+// and {paths} are kept. Every pattern may be followed by a colon and the table's name, which
 // most labels gained in 0.12.
 type labelRule struct {
 	pattern string
@@ -63,7 +63,7 @@ var labelRules = []labelRule{
 	{"Dropping partitions from metadata table", step{metadata, "", app.OpIndexing}},
 	{"Initializing metadata table by listing files and partitions", step{metadata, subMetadataInit, app.OpIndexing}},
 	{"Listing {n} partitions from filesystem", step{metadata, subMetadataInit, app.OpIndexing}},
-	{"Creating {n} file groups for partition {*}", step{metadata, subMetadataInit, app.OpIndexing}},
+	{"Creating {n} file groups for partition {partition}", step{metadata, subMetadataInit, app.OpIndexing}},
 	{"Bulk inserting at {*} into metadata table {table}", step{metadata, subMetadataInit, app.OpIndexing}},
 	{"Creating records for metadata FILES partition", step{metadata, "filesPartition", app.OpIndexing}},
 	{"Record Index: reading record keys from {*}", step{metadata, "recordIndex", app.OpIndexing}},
@@ -94,7 +94,7 @@ var labelRules = []labelRule{
 	{"Clustering records for {table}", step{execution, "clustering", app.OpClustering}},
 	{"Collect clustering write status and commit clustering", step{execution, "clusteringCommit", app.OpClustering}},
 
-	{"Obtaining list of partitions to be cleaned", step{planning, "cleanPartitionScan", app.OpCleaning}},
+	{"Obtaining list of partitions to be cleaned", step{planning, subCleanPartitions, app.OpCleaning}},
 	{"Generating list of file slices to be cleaned", step{planning, "cleanFileSliceScan", app.OpCleaning}},
 	{"Generates list of file slices to be cleaned", step{planning, "cleanFileSliceScan", app.OpCleaning}},
 	{"Perform cleaning of table", step{execution, "cleaning", app.OpCleaning}},
@@ -140,6 +140,9 @@ const (
 	subMarkerListing   = "markerListing"
 	subMarkerDirectory = "markerDirectory"
 	subRollbackMarkers = "rollbackMarkerListing"
+	subDataSkipping    = "dataSkipping"
+	subCleanPartitions = "cleanPartitionScan"
+	subClusteringPlan  = "clusteringPlan"
 	subMetadataInit    = "metadataInit"
 	subMetadataCommit  = "metadataCommit"
 	subMetadataMarkers = "metadataMarkers"

@@ -7,37 +7,92 @@ import (
 	"github.com/stagescan/stagescan/analyzer/app"
 )
 
+// successors are the attributed jobs that a call runs after some point.
+type successors struct {
+	next *job
+	data *job // the next that works on the data table
+	// write is the next of those that is no rollback. A write first rolls back its
+	// failed predecessors, and does so after Spark has planned its source.
+	write *job
+}
+
 // adoptPreludes attributes the jobs that Hudi runs on the way to another: storage
 // listings, and what Spark runs to plan a write's source, such as broadcasts.
 // It works backwards, so that each finds its successor already attributed.
-func (at *attribution) adoptPreludes() {
-	next := map[thread]*job{}     // the next attributed job
-	nextData := map[thread]*job{} // the next that works on the data table
-	for _, j := range slices.Backward(at.jobs) {
-		lists := j.hudi && !j.traits.has(reads) && (j.traits.has(lists) || j.label != nil && j.label.phase == "")
-		switch n, data := next[j.thread], nextData[j.thread]; {
-		case lists && j.phase != markers && j.sub != subMetadataMarkers:
-			if n != nil && j.sameCall(n) && j.leadsTo(n) {
-				j.follow(n)
-			}
-		case j.phase == "" && j.op == "" && !j.indexLast && data != nil && j.preparesSourceOf(data):
-			j.prepare(data)
+func adoptPreludes(jobs []*job) {
+	onThread := map[thread]*job{}
+	inCall := map[callKey]successors{}
+	for _, j := range slices.Backward(jobs) {
+		after := inCall[j.callKey()]
+		if n := onThread[j.thread]; n != nil && j.call.mayBe(n.call) {
+			after.next = n
 		}
-		if j.attributed() {
-			if next[j.thread] = j; !j.metadata {
-				nextData[j.thread] = j
+		switch {
+		case j.listsSource(after):
+			j.traits |= reads
+			j.prepare(after.write)
+		case j.listsStorage():
+			if after.next != nil && j.leadsTo(after.next) {
+				j.follow(after.next)
 			}
+		case !j.unexplained():
+		case j.preparesSourceOf(after.data):
+			j.prepare(after.data)
+		case j.readsSource() && j.preparesSourceOf(after.write):
+			j.prepare(after.write)
 		}
+		if !j.attributed() {
+			continue
+		}
+		onThread[j.thread], after.next = j, j
+		if !j.metadata {
+			after.data = j
+		}
+		if !j.metadata && !j.mayRollBack() {
+			after.write = j
+		}
+		inCall[j.callKey()] = after
 	}
+}
+
+// listsStorage reports whether the job is one of Hudi's listings for a write or a service, and not of markers.
+func (j *job) listsStorage() bool {
+	lists := j.traits.has(lists) || j.label != nil && j.label.phase == ""
+	return j.hudi && lists && !j.traits.has(reads) && !j.handlesMarkers()
+}
+
+// listsSource recognises, without a stack, the listing of a Hudi table that a write reads.
+// A write lists whole partitions of its own table only for the metadata table's upkeep.
+func (j *job) listsSource(after successors) bool {
+	listsFiles := j.stack.blind && j.listsStorage() && j.sub == app.SubFileListing && !j.metadata
+	if !listsFiles || after.write == nil || after.write.op != app.OpWrite || !j.call.command {
+		return false
+	}
+	return !after.next.metadata || after.next.traits.has(builds)
+}
+
+func (j *job) handlesMarkers() bool { return j.phase == markers || j.sub == subMetadataMarkers }
+
+func (j *job) unexplained() bool { return j.phase == "" && j.op == "" && !j.indexLast }
+
+// mayRollBack also holds for a marker job without a stack, which has no operation yet.
+func (j *job) mayRollBack() bool { return j.op == app.OpRollback || j.op == "" && j.phase == markers }
+
+// readsSource reports whether the job reads the user's data or plans a query of a table.
+func (j *job) readsSource() bool {
+	return j.traits.has(reads) || j.any(func(s *stage) bool { return s.readsInput })
 }
 
 // leadsTo reports whether n may be what the listing j was made for.
 func (j *job) leadsTo(n *job) bool {
+	if j.metadata && !n.metadata {
+		return false
+	}
 	if j.stack.phase == "" {
-		return n.phase != markers && (n.metadata || !j.metadata)
+		return n.phase != markers
 	}
 	// The stack names the caller but is too short to show for which table it works.
-	return n.stack.phase == j.stack.phase && (n.metadata || !j.metadata)
+	return n.stack.phase == j.stack.phase
 }
 
 // follow makes a listing part of the job that it was made for.
@@ -59,32 +114,33 @@ func (j *job) follow(n *job) {
 	if n.op != j.op {
 		j.opSource = bySequence
 	}
-	j.step, j.metadata, j.table = step{phase, sub, n.op}, n.metadata, cmp.Or(j.table, n.table)
+	j.step, j.metadata, j.table.name = step{phase, sub, n.op}, n.metadata, cmp.Or(j.table.name, n.table.name)
 	j.traits = j.traits&lists | n.traits&(builds|upkeep|commits)
 	j.setAll(phase, sub, j.source)
 }
 
-// preparesSourceOf reports whether j ran inside the SQL execution of a later write or clustering job.
-// Executions nested in it count only if Hudi started them: foreachBatch nests the user's own jobs too.
+// preparesSourceOf reports whether j ran inside the SQL execution of data, a later job of its call.
+// Executions nested in it count only if Hudi started them, since another thread of the user's may have.
 func (j *job) preparesSourceOf(data *job) bool {
-	if data.op != app.OpWrite && data.op != app.OpClustering && data.op != app.OpBootstrap || data.phase == planning {
+	if data == nil || !j.query.Valid {
 		return false
 	}
-	return j.query.Valid && (j.query == data.query || j.traits.has(reads) && j.rootQuery == data.rootQuery)
+	hasSource := data.op == app.OpWrite || data.op == app.OpClustering || data.op == app.OpBootstrap
+	return hasSource && data.phase != planning && (j.query == data.query || j.traits.has(reads))
 }
 
 // prepare makes j a step towards the data job that its SQL execution ran later.
 func (j *job) prepare(data *job) {
 	j.hudi, j.op, j.opSource, j.table, j.source = true, data.op, bySequence, data.table, byDAG
-	readsInput := j.any(func(s *stage) bool { return s.readsInput })
+	// A delete sets no label until it has tagged its keys.
+	mayTag := j.stack.blind && j.readsSource() && !j.traits.has(reads) && !data.traits.has(rowWriter)
 	switch {
-	case isService(j.op) && !readsInput && !j.traits.has(reads):
+	case isService(j.op) && !j.readsSource():
 		j.op = "" // it may as well be the service's planning
 	case isService(j.op):
 		j.phase = execution
 		j.setAll(execution, j.sub, byDAG)
-	case j.stack.blind && readsInput:
-		// A delete sets no label until it has tagged its keys.
+	case mayTag:
 		j.phase, j.sub = tagging, "tagging"
 		j.assignPhases()
 	default:
@@ -96,65 +152,4 @@ func (j *job) prepare(data *job) {
 // attributed reports whether a stage of the job has a phase.
 func (j *job) attributed() bool {
 	return j.any(func(s *stage) bool { return s.phase != "" && s.phase != app.PhaseUnknown })
-}
-
-// trails reports whether the job finishes the work before it rather than begins the work after it.
-func (j *job) trails() bool {
-	if j.sub == subMetadataInit || j.traits.has(lists) && j.phase != markers && j.sub != subMetadataMarkers {
-		return false
-	}
-	return j.metadata || j.phase == markers
-}
-
-// borrowTables gives jobs whose label names no table that of a neighbour: first one in
-// the same SQL execution, which holds when threads write several tables at once.
-func (at *attribution) borrowTables() {
-	type call struct {
-		thread
-		query app.Opt[int64]
-	}
-	var jobs []*job
-	for _, j := range at.jobs {
-		if j.attributed() {
-			jobs = append(jobs, j)
-		}
-	}
-	for _, key := range []func(*job) call{
-		func(j *job) call { return call{j.thread, j.query} },
-		func(j *job) call { return call{thread: j.thread} },
-	} {
-		borrow(jobs, key, (*job).trails)
-		slices.Reverse(jobs)
-		borrow(jobs, key, func(*job) bool { return true })
-		slices.Reverse(jobs)
-		borrow(jobs, key, func(*job) bool { return true })
-	}
-
-	// The timeline server's threads keep the properties of whichever thread
-	// started them, so for marker jobs a known base path is the better witness.
-	byPath := map[string]string{}
-	for _, j := range jobs {
-		if j.label == nil || j.label.basePath == "" {
-			continue
-		}
-		if table := byPath[j.label.basePath]; table != "" && !j.metadata {
-			j.table = table
-		} else {
-			byPath[j.label.basePath] = j.table
-		}
-	}
-}
-
-// borrow passes table names on from each job to the later ones with its key that may take them.
-func borrow[K comparable](jobs []*job, key func(*job) K, may func(*job) bool) {
-	named := map[K]*job{}
-	for _, j := range jobs {
-		k := key(j)
-		if lender := named[k]; j.table == "" && lender != nil && may(j) && j.sameCall(lender) {
-			j.table = lender.table
-		}
-		if j.table != "" {
-			named[k] = j
-		}
-	}
 }

@@ -20,6 +20,7 @@ type stage struct {
 	writes     bool // it writes the data table's files
 	afterWrite bool // it consumes the statuses of that write
 	feedsWrite bool // a stage that writes reads its shuffle
+	feedsJoin  bool // a stage that joins reads its shuffle
 	feedsInput bool // it is part of the query that a source stage reads
 }
 
@@ -99,11 +100,12 @@ func (j *job) traceWrite() {
 		}
 		// A service's statuses have no shape of their own, but it persists nothing else.
 		service := j.runsService() && s.fillsCache && s.cachedBy == nil
-		s.writes = s.writesFiles || service || s.stack.traits.has(rowWriter) && !s.feedsExchange
+		s.writes = s.writesFiles || s.writesRows || service || s.stack.traits.has(rowWriter) && !s.feedsExchange
 	}
 	for _, s := range slices.Backward(j.stages) {
 		j.parents(s, func(p *stage) {
 			p.feedsWrite = p.feedsWrite || s.writes
+			p.feedsJoin = p.feedsJoin || s.joins
 			p.feedsInput = p.feedsInput || s.feedsInput || s.readsInput
 		})
 	}
@@ -112,7 +114,7 @@ func (j *job) traceWrite() {
 func (j *job) assignWritePhase(s *stage) {
 	own := s.stack
 	switch {
-	case s.writes && s.writesFiles:
+	case s.writes && (s.writesFiles || s.writesRows):
 		s.set(dataWrite, app.SubFileWrite, byRDD)
 	case s.writes:
 		s.set(dataWrite, app.SubFileWrite, byStack)
@@ -124,7 +126,7 @@ func (j *job) assignWritePhase(s *stage) {
 		s.set(source, subSourceRead, byRDD)
 	case s.feedsInput, !own.hudi && !own.blind:
 		s.set(source, subSourceRead, byDAG)
-	case s.probesShards && (own.sub == app.SubRecordIndexKeys || own.blind && j.hasParent(s, func(p *stage) bool { return p.keysRecords })):
+	case j.looksUpRecordIndex(s):
 		s.set(tagging, app.SubRecordIndexLookup, byRDD)
 	case own.phase != "" && !own.traits.has(streams):
 		s.set(own.phase, j.label.subPhase(own.step), byStack)
@@ -134,9 +136,30 @@ func (j *job) assignWritePhase(s *stage) {
 		s.set(dataWrite, app.SubWriteShuffle, byDAG)
 	case s.keysRecords && j.phase == tagging:
 		s.set(tagging, app.SubRecordIndexKeys, byRDD)
+	case j.tagsUnseen(s) && s.mapsList && s.feedsJoin:
+		s.set(tagging, app.SubSimpleIndexScan, byRDD)
+	case j.tagsUnseen(s) && j.mergesPartitionUpdates(s):
+		s.set(tagging, app.SubPartitionUpdateMerge, byRDD)
 	case j.phase == "" && j.hasParent(s, func(p *stage) bool { return p.phase == source }):
 		s.set(source, subSourceRead, byDAG)
 	default:
 		s.set(j.phase, j.sub, j.source)
 	}
+}
+
+func (j *job) looksUpRecordIndex(s *stage) bool {
+	followsKeys := s.stack.blind && j.hasParent(s, func(p *stage) bool { return p.keysRecords })
+	return s.probesShards && (s.stack.sub == app.SubRecordIndexKeys || followsKeys)
+}
+
+// tagsUnseen reports whether s is part of tagging and has no stack to say which part.
+func (j *job) tagsUnseen(s *stage) bool { return s.stack.blind && j.phase == tagging }
+
+// mergesPartitionUpdates recognises the stages that a global index adds for keys that may have changed partition.
+// They filter the tagged records before anything persists them, and shuffle them on towards a second join.
+func (j *job) mergesPartitionUpdates(s *stage) bool {
+	if s.joins {
+		return s.filters && !s.fillsCache && s != j.last()
+	}
+	return j.hasParent(s, func(p *stage) bool { return p.sub == app.SubPartitionUpdateMerge })
 }

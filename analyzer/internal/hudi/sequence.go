@@ -14,10 +14,11 @@ const maxPauseMillis = 60_000
 // span is a commit or table service whose jobs are being gathered.
 type span struct {
 	op      app.HudiOperation
-	table   string
+	table   table
 	instant string
 	jobs    []*job
 	before  *span // the latest in its lane when it began
+	command call  // the latest command that ran one of its jobs
 
 	worked bool // it got beyond planning or reading its source
 	wrote  bool
@@ -36,137 +37,213 @@ type lane struct {
 
 type laneKey struct {
 	thread
-	table string
+	table table
 }
 
-type instantKey struct{ table, instant string }
+type instantKey struct {
+	table   table
+	instant string
+}
 
 type sequencer struct {
 	spans     []*span
-	lanes     map[laneKey]*lane
-	latest    map[string]*span // by table
+	latest    map[table]*span
 	byInstant map[instantKey]*span
 }
 
-// sequence cuts the attributed jobs into spans.
+// sequence cuts attributed jobs into spans.
 func sequence(jobs []*job) []*span {
-	q := sequencer{lanes: map[laneKey]*lane{}, latest: map[string]*span{}, byInstant: map[instantKey]*span{}}
+	q := sequencer{latest: map[table]*span{}, byInstant: map[instantKey]*span{}}
 	var lanes []*lane
+	byKey := map[laneKey]*lane{}
 	for _, j := range jobs {
-		if !j.attributed() {
-			continue
-		}
 		key := laneKey{j.thread, j.table}
-		l := q.lanes[key]
+		l := byKey[key]
 		if l == nil {
 			l = &lane{open: map[app.HudiOperation]*span{}}
-			q.lanes[key], lanes = l, append(lanes, l)
+			byKey[key], lanes = l, append(lanes, l)
 		}
-		q.place(l, j)
+		if l.waiting() && l.early[0].call.isOtherCommand(j.call) {
+			q.endWaiting(l)
+		}
+		l.completeFromPrevious(j)
+		if s := q.spanFor(l, j); s != nil {
+			q.add(l, s, j)
+		} else {
+			l.wait(j)
+		}
 		l.prev = j
 	}
 	for _, l := range lanes {
-		if len(l.early) > 0 {
-			first := l.early[0]
-			l.early = l.early[1:]
-			q.add(l, q.begin(l, first, first.op), first)
+		if l.waiting() {
+			q.endWaiting(l)
 		}
 	}
 	return foldPlanning(q.spans)
 }
 
-func (q *sequencer) place(l *lane, j *job) {
-	l.completeFromPrevious(j)
-	switch {
-	case j.traits.has(builds) && len(l.early) == 0 && l.last != nil && l.last.op == app.OpIndexing && j.sameCall(l.prev):
-		// The indexer's frames are too far out to be on most of its stacks.
-		q.add(l, l.last, j)
-	case j.traits.has(upkeep), len(l.early) > 0 && j.metadata && !j.traits.has(commits) && j.op == "":
-		if len(l.early) > 0 && !j.traits.has(upkeep) && l.prev.op == app.OpIndexing {
-			j.op, j.opSource = app.OpIndexing, bySequence
-		}
-		l.early = append(l.early, j)
-	case q.marksAnotherInstant(l, j):
-		l.early = append(l.early, j)
-	case j.metadata || j.phase == markers:
-		q.add(l, q.finishedBy(l, j), j)
-	default:
-		op := family(j.op)
-		s := l.open[op]
-		if s == nil || !s.takes(j, s == l.last) {
-			s = q.begin(l, j, op)
-		}
-		q.add(l, s, j)
+func (l *lane) waiting() bool { return len(l.early) > 0 }
+
+// wait keeps j for the operation that follows. Unnamed work in the midst of building a metadata partition is part of that.
+func (l *lane) wait(j *job) {
+	if l.continuesUpkeep(j) && !j.traits.has(upkeep) && l.prev.op == app.OpIndexing {
+		j.op, j.opSource = app.OpIndexing, bySequence
 	}
+	l.early = append(l.early, j)
 }
 
-// completeFromPrevious fills in what a job without a stack cannot say for itself.
+// endWaiting makes a span of early work that no operation followed.
+func (q *sequencer) endWaiting(l *lane) {
+	first := l.early[0]
+	l.early = l.early[1:]
+	q.add(l, q.begin(l, first, first.op), first)
+}
+
+// spanFor returns the span that j belongs to, which may be new, or nil if only a later job can tell.
+func (q *sequencer) spanFor(l *lane, j *job) *span {
+	switch {
+	case l.continuesIndexing(j):
+		return l.last
+	case j.traits.has(upkeep), l.continuesUpkeep(j), q.beginsRollback(l, j):
+		return nil
+	case j.metadata || j.phase == markers:
+		return q.finishedBy(l, j)
+	}
+	op := family(j.op)
+	if s := l.open[op]; s != nil && s.takes(j, s == l.last) {
+		return s
+	}
+	return q.begin(l, j, op)
+}
+
+// continuesIndexing reports whether j builds on in an index build. The
+// indexer's frames are too far out to be on most of its stacks.
+func (l *lane) continuesIndexing(j *job) bool {
+	isIndexing := l.last != nil && l.last.op == app.OpIndexing && !l.waiting()
+	return isIndexing && j.traits.has(builds) && j.call.mayBe(l.prev.call)
+}
+
+// continuesUpkeep reports whether j is more of the work on the metadata table that is waiting.
+func (l *lane) continuesUpkeep(j *job) bool {
+	return l.waiting() && j.metadata && j.op == "" && !j.traits.has(commits)
+}
+
+// completeFromPrevious fills in what a job without a whole stack cannot say for itself.
 func (l *lane) completeFromPrevious(j *job) {
 	prev := l.prev
+	if prev == nil {
+		return
+	}
+	// Both tables list their markers under the same label, and the stack may end before it shows which.
+	mayBeEitherTable := j.sub == subMarkerListing && !j.stack.traits.has(entry)
+	metadataMarkersRemain := prev.metadata && prev.marks() == ""
+	// Log compaction runs under compaction's label, and only its planning has one of its own.
+	compactsUnseen := j.stack.blind && j.op == app.OpCompaction && j.phase == execution
 	switch {
-	case prev == nil:
-	case j.stack.blind && j.sub == subMarkerListing && prev.metadata && prev.marks() == "":
-		// Both tables list their markers under the same label.
+	case mayBeEitherTable && metadataMarkersRemain:
 		j.metadata, j.step = true, step{metadata, subMetadataMarkers, ""}
 		j.setAll(metadata, subMetadataMarkers, byDAG)
 	case j.op == "" && j.indexLast && prev.phase == planning:
 		j.op, j.opSource = prev.op, bySequence
+	case compactsUnseen && prev.op == app.OpLogCompaction && j.call.mayBe(prev.call):
+		j.op, j.opSource = prev.op, bySequence
 	}
 }
 
-// marksAnotherInstant reports whether a job without a stack handles the markers of an
+// beginsRollback reports whether a job without a stack handles the markers of an
 // instant that no span is finishing. That is how the rollback of a failed write begins.
-func (q *sequencer) marksAnotherInstant(l *lane, j *job) bool {
-	if !j.stack.blind || j.phase != markers || j.marks() == "" || q.byInstant[instantKey{j.table, j.marks()}] != nil {
+func (q *sequencer) beginsRollback(l *lane, j *job) bool {
+	if !j.stack.blind || j.phase != markers || j.marks() == "" {
 		return false
 	}
-	return l.last == nil || l.last.closed && !undoes(l.last.op)
+	if owner := q.byInstant[instantKey{j.table, j.marks()}]; owner != nil && !owner.isOver(j) {
+		return false
+	}
+	last := l.last
+	if last == nil || last.isOver(j) {
+		return true
+	}
+	return last.closed && !undoes(last.op) || last.onlyReadItsSource()
 }
 
 // finishedBy returns the span whose markers or metadata commit j handles.
 func (q *sequencer) finishedBy(l *lane, j *job) *span {
 	latest := q.latest[j.table]
+	owner := q.byInstant[instantKey{j.table, j.marks()}]
 	// A rollback deletes its victim's markers.
-	if s := q.byInstant[instantKey{j.table, j.marks()}]; s != nil && !j.metadata && !undoes(latest.op) {
-		return s
+	if owner != nil && !j.metadata && !undoes(latest.op) && !owner.isOver(j) {
+		return owner
 	}
-	s := l.last
-	if j.op != "" && (s == nil || s.op != family(j.op)) {
-		s = l.open[family(j.op)]
-		if s != nil && s.closed {
+
+	s, op := l.last, family(j.op)
+	switch {
+	case op != "" && (s == nil || s.op != op):
+		if s = l.open[op]; s != nil && s.closed {
 			s = nil
 		}
-	} else if s == nil && !j.metadata {
-		s = latest
+	case s == nil && !j.metadata:
+		s = latest // a timeline server's thread may be in another pool than the writer
 	}
-	// An operation that ran no job of its own, such as an empty commit, shows only as a second metadata commit.
-	if s == nil || s.closed && j.traits.has(commits) && !undoes(s.op) && s.op != app.OpIndexing {
-		s = q.begin(l, j, family(j.op))
+	if s == nil || s.isOver(j) || s.hasCommittedBefore(j) {
+		return q.begin(l, j, op)
 	}
 	return s
 }
 
+// isOver reports whether the command that ran s returned before j's began.
+func (s *span) isOver(j *job) bool { return s.command.isOtherCommand(j.call) }
+
+// hasCommittedBefore reports whether j is a second metadata commit. Nothing
+// else shows an operation that ran no job of its own, such as an empty commit.
+func (s *span) hasCommittedBefore(j *job) bool {
+	commitsOnce := !undoes(s.op) && s.op != app.OpIndexing
+	return commitsOnce && s.closed && j.traits.has(commits)
+}
+
+func (s *span) onlyReadItsSource() bool {
+	return s.op == app.OpWrite && !s.wrote && s.lastJob().phase == source
+}
+
+func (s *span) lastJob() *job { return s.jobs[len(s.jobs)-1] }
+
+// followsSoon reports whether j began no later after s than the driver is taken to pause.
+func (s *span) followsSoon(j *job) bool { return j.time.Start-s.lastJob().time.End <= maxPauseMillis }
+
 // takes reports whether a job on the data table continues s rather than begins the next of its kind.
+// uninterrupted says that no other span of the lane has run since.
 func (s *span) takes(j *job, uninterrupted bool) bool {
-	soon := j.time.Start-s.jobs[len(s.jobs)-1].time.End <= maxPauseMillis
+	if s.op == app.OpWrite {
+		return s.writeTakes(j)
+	}
+	marksOtherInstant := s.instant != "" && j.marks() != "" && s.instant != j.marks()
+	plansAgain := j.phase == planning && s.worked
+	writesAgain := s.wrote && j.wrote()
+	// One command may schedule a service and the next run it, but no two run the same.
+	runsAgain := s.worked && s.isOver(j)
 	switch {
-	case s.op == app.OpWrite && j.op == app.OpStreamerSync && !s.worked:
-		return soon && !s.closed
-	case s.op == app.OpWrite && s.closed:
-		return !j.beginsWrite() && j.sub != subReplace
-	case s.op == app.OpWrite:
-		return !s.wrote || !j.beginsWrite()
-	case s.closed, s.instant != "" && j.marks() != "" && s.instant != j.marks():
+	case s.closed, marksOtherInstant, runsAgain:
 		return false
 	case s.op == app.OpRestore:
-		return uninterrupted
-	case j.phase == planning && s.worked, s.wrote && j.wrote():
+		return uninterrupted // it plans and rolls back once for each commit
+	case plansAgain, writesAgain:
 		return false
 	case j.phase == planning, j.phase == archival:
-		return uninterrupted && soon
-	default:
-		return uninterrupted || soon
+		return uninterrupted && s.followsSoon(j)
 	}
+	return uninterrupted || s.followsSoon(j)
+}
+
+func (s *span) writeTakes(j *job) bool {
+	stillFetching := j.op == app.OpStreamerSync && !s.worked
+	switch {
+	case s.isOver(j):
+		return false
+	case stillFetching:
+		return !s.closed && s.followsSoon(j)
+	case s.closed:
+		return !j.beginsWrite() && j.sub != subReplace
+	}
+	return !s.wrote || !j.beginsWrite()
 }
 
 func (q *sequencer) begin(l *lane, j *job, op app.HudiOperation) *span {
@@ -176,6 +253,7 @@ func (q *sequencer) begin(l *lane, j *job, op app.HudiOperation) *span {
 	return s
 }
 
+// add puts j into s, together with the work that waited for it.
 func (q *sequencer) add(l *lane, s *span, j *job) {
 	for _, early := range l.early {
 		if early.phase == markers && undoes(s.op) {
@@ -184,34 +262,44 @@ func (q *sequencer) add(l *lane, s *span, j *job) {
 	}
 	s.jobs = append(append(s.jobs, l.early...), j)
 	l.early, l.last, q.latest[s.table] = nil, s, s
+	if j.call.command {
+		s.command = j.call
+	}
 
-	s.worked = s.worked || j.op != app.OpStreamerSync && j.phase != planning
-	s.wrote = s.wrote || j.wrote()
 	instant := j.marks()
-	s.closed = s.closed || j.failed || instant != "" && j.phase != planning
-	// Undoing and indexing write markers for instants other than their own.
-	if s.instant == "" && isInstant(instant) && !undoes(s.op) && s.op != app.OpIndexing && !j.traits.has(upkeep) {
+	onlyPrepares := j.op == app.OpStreamerSync || j.phase == planning
+	deletesMarkers := instant != "" && j.phase != planning
+	s.worked = s.worked || !onlyPrepares
+	s.wrote = s.wrote || j.wrote()
+	s.closed = s.closed || j.failed || deletesMarkers
+
+	// Undoing, indexing and the metadata table's upkeep write markers for instants other than the span's.
+	marksOwnInstant := isInstant(instant) && !undoes(s.op) && s.op != app.OpIndexing && !j.traits.has(upkeep)
+	if s.instant == "" && marksOwnInstant {
 		s.instant = instant
 		q.byInstant[instantKey{s.table, instant}] = s
 	}
 }
 
-// foldPlanning merges into the span before it any planning that no execution
-// followed. After most commits Hudi looks for something to clean or compact, and finds nothing.
-func foldPlanning(spans []*span) []*span {
-	return slices.DeleteFunc(spans, func(s *span) bool {
-		into := s.before
-		for into != nil && into.jobs == nil {
-			into = into.before
+// foldPlanning returns the spans without those that only planned, whose jobs join the span
+// before them. After most commits Hudi looks for something to clean or compact, and finds nothing.
+func foldPlanning(spans []*span) (kept []*span) {
+	foldedInto := map[*span]*span{}
+	for _, s := range spans {
+		into := cmp.Or(foldedInto[s.before], s.before)
+		first := s.jobs[0]
+		if s.onlyPlanned() && into != nil && into.followsSoon(first) && !into.isOver(first) {
+			into.jobs, foldedInto[s] = append(into.jobs, s.jobs...), into
+		} else {
+			kept = append(kept, s)
 		}
-		optional := s.op == app.OpCleaning || s.op == app.OpCompaction || s.op == app.OpLogCompaction || s.op == app.OpClustering
-		if s.worked || !optional || into == nil || s.jobs[0].time.Start-into.jobs[len(into.jobs)-1].time.End > maxPauseMillis {
-			return false
-		}
-		into.jobs, s.jobs, s.before = append(into.jobs, s.jobs...), nil, into
-		return true
-	})
+	}
+	return kept
 }
+
+var optionalServices = []app.HudiOperation{app.OpCleaning, app.OpCompaction, app.OpLogCompaction, app.OpClustering}
+
+func (s *span) onlyPlanned() bool { return !s.worked && slices.Contains(optionalServices, s.op) }
 
 // marks returns the instant that the job's label names, if any.
 func (j *job) marks() string {
@@ -224,7 +312,9 @@ func (j *job) marks() string {
 // wrote reports whether the job wrote the data table's files. With labels alone that is a guess.
 func (j *job) wrote() bool {
 	return j.any(func(s *stage) bool {
-		return s.writes || s.source == byLabel && s.phase == dataWrite && s.sub != app.SubSmallFileProbe && s.sub != subReplace
+		labelledAsWrite := s.source == byLabel && s.phase == dataWrite
+		onlyListsFiles := s.sub == app.SubSmallFileProbe || s.sub == subReplace
+		return s.writes || labelledAsWrite && !onlyListsFiles
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 // Hudi persists tagged records and write statuses. The first job that holds such
 // an RDD pays for it, so a shape counts only the RDDs that were still to compute.
 type shape struct {
+	known       bool // the log has the stage's RDDs, and they were read
 	readsInput  bool // it reads a DataFrame or some other input from outside Hudi
 	writesFiles bool // it runs Hudi's write handles
 	fillsCache  bool // it computes a persisted RDD
@@ -28,6 +29,12 @@ type shape struct {
 	filters       bool // it filters its records, as only the partitioned record index does before keyBy
 	keysRecords   bool // it ends in keyBy
 	probesShards  bool // it runs mapPartitions straight over a partitionBy, as a record index look-up does
+
+	hasHudiRows  bool // it computes rows that Hudi prepared from a DataFrame
+	mapsList     bool // it only maps a list from the driver, such as of partitions or files
+	joins        bool // it joins two keyed RDDs, as every index with a look-up does
+	mapsByIndex  bool // it runs mapPartitionsWithIndex, as the HBase index does
+	endsDistinct bool // it ends in distinct, as the simple index does to find the partitions of its batch
 }
 
 // hudiRDDs are the kinds of RDD that Hudi's own transformations make.
@@ -35,6 +42,9 @@ var hudiRDDs = []string{
 	"MapPartitionsRDD", "ShuffledRDD", "CoGroupedRDD", "UnionRDD", "PartitionerAwareUnionRDD",
 	"CoalescedRDD", "ParallelCollectionRDD", "PartitionPruningRDD", "",
 }
+
+// listScopes are the operations with which HoodieSparkEngineContext works through a list.
+var listScopes = []string{"parallelize", "map", "flatMap"}
 
 const rowWriterRDD = "SQLConfInjectingRDD"
 
@@ -65,12 +75,14 @@ func (s *shaper) shape(stage *app.Stage, j *job) shape {
 	whole := stage.NumTasks >= last.Partitions // isEmpty and take compute only a part
 
 	unions, shuffles := 0, 0
+	sh.known, sh.mapsList = true, true
 	for i := range s.rdds {
 		rdd := &s.rdds[i]
 		if !rdd.live {
 			continue
 		}
 		statuses := s.holdsStatuses(rdd.RDD)
+		sh.mapsList = sh.mapsList && !rdd.Persisted && slices.Contains(listScopes, rdd.Scope)
 		if rdd.Persisted {
 			if owner := s.computedBy[rdd.ID]; owner != nil && owner != j {
 				sh.cachedBy, sh.readsStatuses = owner, sh.readsStatuses || statuses
@@ -84,7 +96,12 @@ func (s *shaper) shape(stage *app.Stage, j *job) shape {
 		sh.writesRows = sh.writesRows || statuses && rdd.Name == rowWriterRDD
 		sh.readsInput = sh.readsInput || !slices.Contains(hudiRDDs, rdd.Name)
 		sh.filters = sh.filters || rdd.Scope == "filter"
+		sh.mapsByIndex = sh.mapsByIndex || rdd.Scope == "mapPartitionsWithIndex"
 		switch rdd.Name {
+		case rowWriterRDD:
+			sh.hasHudiRows = true
+		case "CoGroupedRDD":
+			sh.joins = true
 		case "UnionRDD":
 			unions++
 		case "ShuffledRDD":
@@ -99,6 +116,7 @@ func (s *shaper) shape(stage *app.Stage, j *job) shape {
 	}
 	sh.joinsStatuses = sh.writesFiles && unions == 1 && shuffles == 2
 	sh.feedsExchange = last.Scope == "Exchange"
+	sh.endsDistinct = last.Scope == "distinct"
 	sh.keysRecords = last.Scope == "keyBy"
 	sh.probesShards = len(s.rdds) == 3 && last.Scope == "mapPartitions" && s.rdds[2].Scope == "partitionBy"
 	return sh

@@ -56,7 +56,7 @@ func (j *job) verdict(s *stage) app.HudiStage {
 	if !j.span.Valid {
 		return v
 	}
-	v.Table = j.table
+	v.Table = j.table.name
 	if j.op != "" {
 		v.Operation, v.OperationSource = j.op, j.opSource
 	}
@@ -91,7 +91,7 @@ func (at *attribution) interval(s *stage) app.Span {
 func (at *attribution) millis(s *stage) int64 { return at.interval(s).Millis().V }
 
 func (at *attribution) measure(s *span) app.HudiSpan {
-	m := app.HudiSpan{Table: s.table, Instant: s.instant, Operation: s.op}
+	m := app.HudiSpan{Table: s.table.name, Instant: s.instant, Operation: s.op}
 	if s.op == app.OpWrite && !s.worked {
 		m.Operation = app.OpStreamerSync
 	}

@@ -22,6 +22,8 @@ type stack struct {
 
 	executor string // the class of the data table's commit executor
 	index    int    // an index into indexTypes, or its length
+	// viaRecordIndex means that a frame is the record index's, even if that then called another index.
+	viaRecordIndex bool
 }
 
 // frame is a line of a stack.
@@ -78,6 +80,7 @@ func (c frameCache) parseStack(details string) *stack {
 	s.metadataOp, s.op = operationOf(frames[:outer]), operationOf(frames[outer:])
 	for _, f := range frames[outer:] {
 		s.index = min(s.index, indexOf(f.class))
+		s.viaRecordIndex = s.viaRecordIndex || strings.HasPrefix(f.class, "SparkMetadataTable")
 		if s.executor == "" && writeTypeOf(f.class) != "" {
 			s.executor = f.class
 		}

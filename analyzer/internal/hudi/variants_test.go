@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -66,23 +67,74 @@ func TestStaleLabelsOnTheUsersJobs(t *testing.T) {
 	}
 }
 
+// knownByShape are the sub-phases that have no label of their own, and must not depend on a stack.
+var knownByShape = []string{app.SubFileWrite, app.SubSimpleIndexScan, app.SubPartitionUpdateMerge, app.SubRecordIndexLookup, "clusteringPlan"}
+
 // TestWithoutStacks hides the stacks as Structured Streaming does, from more kinds of write than its workload made.
 func TestWithoutStacks(t *testing.T) {
 	eachRun(t, func(t *testing.T, r run) {
 		h := hudi.Attribute(altered(r.app, func(s *app.Stage) { s.Details = "" }), false)
 		var wrong, total int64
 		for i, want := range r.hudi.Stages {
-			millis := r.app.Stages[i].DurationMillis().V
+			millis, got := r.app.Stages[i].DurationMillis().V, h.Stages[i]
 			total += millis
-			if got := h.Stages[i].Phase; got != want.Phase && got != app.PhaseUnknown {
+			if got.Phase != want.Phase && got.Phase != app.PhaseUnknown {
 				wrong += millis
-				t.Logf("stage %d: got %s, with its stack %s", r.app.Stages[i].ID, got, want.Phase)
+				t.Logf("stage %d: got %s, with its stack %s", r.app.Stages[i].ID, got.Phase, want.Phase)
+			}
+			if got.SubPhase != want.SubPhase && (slices.Contains(knownByShape, want.SubPhase) || slices.Contains(knownByShape, got.SubPhase)) {
+				t.Errorf("stage %d: got %q, with its stack %q", r.app.Stages[i].ID, got.SubPhase, want.SubPhase)
+			}
+			if got.Span.Valid && want.Span.Valid && h.Spans[got.Span.V].IndexType != r.hudi.Spans[want.Span.V].IndexType {
+				t.Fatalf("stage %d: got %+v, with its stack %+v", r.app.Stages[i].ID, h.Spans[got.Span.V], r.hudi.Spans[want.Span.V])
 			}
 		}
 		if wrong*20 > total {
 			t.Errorf("%d of %d ms get another phase than with stacks", wrong, total)
 		}
 	})
+}
+
+// A stream's job that is not inside a write stays the user's, however much it resembles one of Hudi's.
+func TestLookalikesOutsideACommand(t *testing.T) {
+	for name, sub := range map[string]string{"1.2.0-namesakes": "dataSkipping", "0.15.0-foreach-batch": app.SubFileWrite} {
+		r := load(t, fixture.Hudi(t, name))
+		a := altered(r.app, func(s *app.Stage) {
+			s.Details, s.RDDs = "", slices.Clone(s.RDDs)
+			for i := range s.RDDs {
+				s.RDDs[i].Name = strings.ReplaceAll(s.RDDs[i].Name, "SQLConfInjectingRDD", "FileScanRDD")
+			}
+		})
+		a.Queries = slices.Clone(a.Queries)
+		for i := range a.Queries {
+			a.Queries[i].RootID = app.Some(a.Queries[i].ID)
+		}
+		h, checked := hudi.Attribute(a, false), 0
+		for i, v := range r.hudi.Stages {
+			if unlabelled := v.Module == ""; unlabelled && v.SubPhase == sub {
+				if checked++; h.Stages[i].Phase != app.PhaseUnknown {
+					t.Errorf("%s: stage %d got %+v", name, a.Stages[i].ID, h.Stages[i])
+				}
+			}
+		}
+		if checked == 0 {
+			t.Errorf("%s: no stage was checked", name)
+		}
+	}
+}
+
+// With hoodie.embed.timeline.server.reuse.enabled, every table's marker jobs keep the SQL execution of the first write.
+func TestSharedTimelineServer(t *testing.T) {
+	r := load(t, fixture.Hudi(t, "0.15.0-foreach-batch"))
+	first := r.app.Stages[r.hudi.Spans[0].Stages[0]].QueryID
+	h := hudi.Attribute(altered(r.app, func(s *app.Stage) {
+		if strings.Contains(s.Description, "/MARKERS") {
+			s.QueryID = first
+		}
+	}), false)
+	if !reflect.DeepEqual(h.Spans, r.hudi.Spans) {
+		t.Errorf("got %+v, want %+v", h.Spans, r.hudi.Spans)
+	}
 }
 
 func TestKilledApplicationKeepsItsHungStage(t *testing.T) {

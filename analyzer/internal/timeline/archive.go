@@ -162,7 +162,7 @@ func (r *reading) addArchived(file string, entry archivedInstant) {
 	if entry.err != nil {
 		instant.Problem = fmt.Sprintf("%s: instant %s: %v", file, key.id, entry.err)
 	} else {
-		r.weight += r.buckets.add(entry.metadata.describe(&instant))
+		r.weight += r.buckets.add(entry.metadata.describe(&instant, r.version().V))
 	}
 	r.keep(instant)
 }

@@ -25,7 +25,7 @@ func describe(t *testing.T, action, content string) app.Instant {
 		t.Fatal(err)
 	}
 	instant := app.Instant{ID: "77", Action: action}
-	m.describe(&instant)
+	m.describe(&instant, 6)
 	return instant
 }
 

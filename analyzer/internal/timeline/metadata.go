@@ -62,7 +62,7 @@ func isCommit(action string) bool {
 }
 
 // describe fills in what m says about an instant, and returns its files that belong to buckets.
-func (m *metadata) describe(instant *app.Instant) []app.BucketFile {
+func (m *metadata) describe(instant *app.Instant, tableVersion int64) []app.BucketFile {
 	if m == nil {
 		return nil
 	}
@@ -76,6 +76,7 @@ func (m *metadata) describe(instant *app.Instant) []app.BucketFile {
 	instant.AppID, instant.HudiVersion = appID(m.ExtraMetadata), plainWord(m.ExtraMetadata["hudi.version"])
 	instant.Lookups = reportedLookups(m.ExtraMetadata)
 	writes, buckets := m.sumWrites(instant.ID)
+	writes.NewFileGroups, writes.PossibleFileGroups = m.countNewGroups(instant.ID, tableVersion)
 	instant.Writes = app.Some(writes)
 	return buckets
 }
@@ -116,10 +117,6 @@ func (m *metadata) sumWrites(instant string) (app.CommitWrites, []app.BucketFile
 			}
 			writes.Add(volume)
 			writes.WriteErrors += stat.TotalWriteErrors
-			isNew := stat.PrevCommit == "null" // the word, not a JSON null
-			if isNew {
-				writes.NewFileGroups++
-			}
 			name := path.Base(stat.Path)
 			file := app.BucketFile{Partition: partition, FileID: stat.FileID, Instant: instant, Bytes: count(stat.FileSizeInBytes).Or(volume.Bytes.V)}
 			if logFilePattern.MatchString(name) {
@@ -128,7 +125,7 @@ func (m *metadata) sumWrites(instant string) (app.CommitWrites, []app.BucketFile
 				writes.LogBytes += volume.Bytes.V
 			} else if file.Bytes > 0 && file.Bytes < app.SmallFileBytes {
 				writes.SmallFiles++
-				if isNew {
+				if stat.PrevCommit == noCommit {
 					writes.NewSmallFiles++
 				}
 			}
@@ -151,6 +148,38 @@ func (m *metadata) sumWrites(instant string) (app.CommitWrites, []app.BucketFile
 	return writes, buckets
 }
 
+// noCommit is the previous commit of a base file that starts a file group: the word, not a JSON null.
+const noCommit = "null"
+
+// countNewGroups counts the file groups that a commit surely started, and those that it may have.
+//
+// For a group that starts with a log file, HoodieAppendHandle gives the commit's own instant
+// as the previous one. From table version 8 it does so for every log file, and only
+// a log of updates to existing records is then known to belong to an old group.
+func (m *metadata) countNewGroups(instant string, tableVersion int64) (sure, possible int64) {
+	for _, stats := range m.PartitionToWriteStats {
+		started, logged := map[string]bool{}, map[string]bool{} // a log that rolls over has several statistics
+		for _, stat := range stats {
+			mayStartWithLog := stat.PrevCommit == instant && logFilePattern.MatchString(path.Base(stat.Path))
+			switch {
+			case stat.PrevCommit == noCommit, mayStartWithLog && tableVersion < 8:
+				started[stat.FileID] = true
+			case mayStartWithLog && !stat.onlyChangesRecords():
+				logged[stat.FileID] = true
+			}
+		}
+		sure, possible = sure+int64(len(started)), possible+int64(len(logged))
+	}
+	return sure, possible
+}
+
+// onlyChangesRecords reports whether every record in the file was in its group before.
+// A bucket index locates records by hashing, so its inserts may be counted as updates.
+func (s *writeStat) onlyChangesRecords() bool {
+	hashed := bucketPattern.MatchString(s.FileID) || hashRingPattern.MatchString(s.FileID)
+	return !hashed && s.NumInserts != nil && *s.NumInserts == 0
+}
+
 // Files are named in one of three ways:
 //
 //	<file id>_<token>_<instant>.<extension>
@@ -161,6 +190,8 @@ var (
 	logFilePattern = regexp.MustCompile(`\.(?:log|deletes|cdc)\.`)
 	// A bucket index starts a file id with the bucket's number in eight digits.
 	bucketPattern = regexp.MustCompile(`^000\d{5}-`)
+	// HoodieConsistentHashingMetadata names a partition's first buckets with UUIDs of version 3. Other groups have version 4.
+	hashRingPattern = regexp.MustCompile(`^\w{8}-\w{4}-3`)
 )
 
 // tokenGroups gathers a commit's files by the stage that their names point to.

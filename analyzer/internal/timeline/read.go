@@ -174,7 +174,7 @@ func (r *reading) addActive(entry activeInstant, content []byte, err error) erro
 		if m, decodeErr := r.schemas.decodeMetadata(content); decodeErr != nil {
 			err = damageError{decodeErr}
 		} else {
-			r.weight += r.buckets.add(m.describe(&instant))
+			r.weight += r.buckets.add(m.describe(&instant, r.version().V))
 		}
 	}
 	if instant.Problem, err = asProblem(path.Join(r.activeDir, entry.file.Name), err); err != nil {

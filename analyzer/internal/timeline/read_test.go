@@ -3,6 +3,7 @@ package timeline
 import (
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -28,7 +29,7 @@ func TestEveryRealInstantIsRead(t *testing.T) {
 	for _, run := range fixture.HudiRuns(t) {
 		for _, table := range run.Tables {
 			timeline := load(t, table.Dir).read(t, nil)
-			if timeline.Name != table.Name || timeline.Type != table.TableType || len(timeline.Problems()) > 0 {
+			if timeline.Name != table.HudiName || timeline.Type != table.TableType || len(timeline.Problems()) > 0 {
 				t.Errorf("%s: read as %s, %s, with problems %q", table.Name, timeline.Name, timeline.Type, timeline.Problems())
 			}
 			var want []string
@@ -53,6 +54,39 @@ func TestEveryRealInstantIsRead(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+// A file group is new in the first step of its workload that left a file with its id.
+func TestNewFileGroups(t *testing.T) {
+	var unsure []string
+	for _, name := range []string{"0.15.0-log-first", "1.2.0-log-first", "0.15.0-foreach-batch", "1.2.0-foreach-batch"} {
+		run, seen := fixture.Hudi(t, name), map[string]bool{}
+		for _, step := range run.Steps {
+			var want int64
+			for file := range step.Files {
+				id, _, _ := strings.Cut(strings.TrimPrefix(path.Base(file), "."), "_")
+				if group := path.Join(step.Table, path.Dir(file), id); !strings.HasPrefix(file, ".hoodie/") && !seen[group] {
+					seen[group] = true
+					want++
+				}
+			}
+			if len(step.Instants) != 1 {
+				continue
+			}
+			instants := ours(t, step.Table).read(t, nil).Instants
+			got := instants[slices.IndexFunc(instants, func(i app.Instant) bool { return i.ID == step.Instants[0].Instant })].Writes.V
+			if got.NewFileGroups > want || got.NewFileGroups+got.PossibleFileGroups < want {
+				t.Errorf("%s, %q: %d new file groups and %d possible ones, want %d", name, step.Name, got.NewFileGroups, got.PossibleFileGroups, want)
+			}
+			if got.PossibleFileGroups > 0 {
+				unsure = append(unsure, name)
+			}
+		}
+	}
+	// Only from table version 8, and not for the logs of updates that the record index located.
+	if want := slices.Repeat([]string{"1.2.0-log-first"}, 3); !slices.Equal(unsure, want) {
+		t.Errorf("unsure of commits in %v, want %v", unsure, want)
 	}
 }
 

@@ -29,7 +29,7 @@ def now_ms() -> int:
 
 @dataclass
 class Table:
-    name: str
+    name: str  # of its folder; options has Hudi's name for it, which two tables may share
     base_path: Path
     table_type: str
     index_type: str
@@ -116,7 +116,13 @@ class Record:
 
     def save(self, file: Path) -> None:
         tables = [
-            {"name": t.name, "base_path": str(t.base_path), "table_type": t.table_type, "index_type": t.index_type}
+            {
+                "name": t.name,
+                "hudi_name": t.options["hoodie.table.name"],
+                "base_path": str(t.base_path),
+                "table_type": t.table_type,
+                "index_type": t.index_type,
+            }
             for t in self.tables.values()
         ]
         file.write_text(json.dumps({"tables": tables, "steps": self.steps}))

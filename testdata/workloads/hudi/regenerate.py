@@ -25,7 +25,10 @@ SPARK = {"0.14.0": "3.4", "0.15.0": "3.5", "1.1.1": "3.5", "1.2.0": "3.5"}
 VENVS = {"3.4": SCRATCH / "venv-3.4", "3.5": SCRATCH / "venv"}
 # Instants are in the writer's local time, so one release runs away from UTC.
 ZONES = {"0.15.0": "Asia/Kolkata"}
-BOTH = ("record-index", "delays", "indexes", "services", "rarities", "structured-streaming")
+BOTH = (
+    *("record-index", "delays", "indexes", "services", "rarities"),
+    *("structured-streaming", "foreach-batch", "namesakes", "log-first"),
+)
 FIXTURES = [
     *(f"{version}-{workload}" for version in ("1.2.0", "0.15.0") for workload in BOTH),
     "1.2.0-writer-a+writer-b",

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -54,10 +54,9 @@ def new_table(name: str, table_type: str, index_type: str, extra: dict[str, str]
     return Table(name, Path(os.environ["TABLES_DIR"], name), table_type, index_type, options)
 
 
-def write_batches(folder: Path, kind: str, table: Table, batches: Iterable[range]) -> list[dict[str, int]]:
+def write_files(folder: Path, kind: str, batches: Iterable[range]) -> None:
     """Writes one json or csv file for each batch, a minute apart, for a source that reads a file a round."""
     folder.mkdir(parents=True)
-    counts = []
     for n, ids in enumerate(batches):
         file = folder / f"batch-{n}.{kind}"
         rows = ({"id": i, "region": f"r{i % 2}", "fare": 1.5 + n, "ts": n} for i in ids)
@@ -65,8 +64,12 @@ def write_batches(folder: Path, kind: str, table: Table, batches: Iterable[range
         header = "id,region,fare,ts\n" if kind == "csv" else ""
         file.write_text(header + "\n".join(lines) + "\n")
         os.utime(file, (1_700_000_000 + 60 * n,) * 2)
-        counts.append(table.batch(ids))
-    return counts
+
+
+def write_batches(folder: Path, kind: str, table: Table, batches: Sequence[range]) -> list[dict[str, int]]:
+    """Writes the files of a source that feeds one table, and counts each batch against that table."""
+    write_files(folder, kind, batches)
+    return [table.batch(ids) for ids in batches]
 
 
 class Session:
@@ -113,6 +116,26 @@ class Session:
             if delay:
                 step["delay"] = {"in": PLANTED_IN[delay], "ms": DELAY_MS, "stage_id": self.plant.stageId()}
                 assert self.plant.stageId() >= 0, f"no task ran {delay}"
+
+    def write_frame(self, table: Table, operation: str, frame: DataFrame, ids: range, name: str = "") -> None:
+        """A DataSource write of a frame that the caller made, and whose keys are ids."""
+        with self.record.step(name or operation, "datasource", table) as step:
+            self.save(table, operation, frame)
+            step["write"] = operation
+            step["batches"] = [table.batch(ids, delete=operation == "delete")]
+
+    def for_each_batch(self, batches: list[range], handle: Callable[[DataFrame, range], None]) -> None:
+        """Streams one file for each batch of keys through foreachBatch, which pins every stage's call site."""
+        source = Path("source").absolute()
+        write_files(source, "json", batches)
+        stream = self.spark.readStream.schema(SCHEMA).option("maxFilesPerTrigger", 1).json(str(source))
+        query = (
+            stream.writeStream.foreachBatch(lambda frame, n: handle(frame, batches[n]))
+            .option("checkpointLocation", str(Path("checkpoint").absolute()))
+            .start()
+        )
+        query.processAllAvailable()
+        query.stop()
 
     def failed_write(self, table: Table, ids: range) -> None:
         """An upsert that dies while writing a file, and so leaves markers for the next write to roll back."""

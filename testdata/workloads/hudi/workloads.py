@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from pyspark.sql import DataFrame
 from record import Table
 from session import COW, FILE_WRITER, MOR, RECORD_LOOKUP, SCHEMA, SIMPLE_LOOKUP, Session, new_table, write_batches
 
@@ -181,6 +182,54 @@ def structured_streaming(s: Session) -> None:
         step["batches"] = batches
 
 
+def foreach_batch(s: Session) -> None:
+    """Each micro-batch writes four tables, with the user's own jobs between them."""
+    accounts = new_table("accounts", MOR, "RECORD_INDEX")
+    journal = new_table("journal", COW, "SIMPLE", {"hoodie.metadata.enable": "false"})
+    balances = new_table("balances", COW, "SIMPLE")
+    views = new_table("views", COW, "SIMPLE", {"hoodie.clustering.inline": "true", "hoodie.clustering.inline.max.commits": "2"})
+
+    def handle(frame: DataFrame, ids: range) -> None:
+        with s.record.step("empty check", "other"):
+            assert not frame.isEmpty()
+        s.write_frame(accounts, "upsert", frame, ids)
+        s.write_frame(journal, "bulk_insert", frame, ids)
+        s.write_frame(balances, "upsert", frame, ids)
+        with s.record.step("count by region", "other"):
+            frame.groupBy("region").count().collect()
+        s.write_frame(views, "bulk_insert", frame, ids)
+
+    s.for_each_batch([range(200), range(150, 300)], handle)
+
+
+def namesakes(s: Session) -> None:
+    """Two tables of one name, the second fed from the first; then an UPDATE that must roll a failed write back."""
+    raw = new_table("raw_users", COW, "SIMPLE")
+    clean = new_table("clean_users", COW, "GLOBAL_SIMPLE", {"hoodie.table.name": raw.name})
+    for ids in (range(200), range(200, 300)):
+        s.write(raw, "insert", ids)
+        source = s.spark.read.format("hudi").load(str(raw.base_path)).select("id", "region", "fare", "ts")
+        s.write_frame(clean, "upsert", source, range(ids.stop), name="upsert from the namesake")
+
+    skipping = {"hoodie.metadata.index.column.stats.enable": "true", "hoodie.enable.data.skipping": "true"}
+    # The column statistics are read by Spark jobs, as they are for a large table.
+    skipping["hoodie.metadata.index.column.stats.processing.mode.override"] = "engine"
+    tickets = new_table("tickets", COW, "RECORD_INDEX", skipping)
+    s.write(tickets, "upsert", range(200), name="first commit")
+    s.write(tickets, "upsert", range(150, 250))
+    s.failed_write(tickets, range(100))
+    s.change(tickets, range(20, 50), delete=False)
+
+
+def log_first(s: Session) -> None:
+    """Consistent hashing starts each file group with a log file, and sends later inserts to log files too."""
+    hashing = {"hoodie.index.bucket.engine": "CONSISTENT_HASHING", "hoodie.metadata.enable": "false"}
+    visits = new_table("visits", MOR, "BUCKET", hashing)
+    s.write(visits, "upsert", range(100))
+    s.write(visits, "upsert", range(50, 150))
+    s.write(visits, "upsert", range(50))
+
+
 def take_turns(s: Session, turns: range) -> None:
     """Two applications, alive together, write one table in turn. Their stage and task ids overlap."""
     shared = new_table("shared", COW, "RECORD_INDEX")
@@ -199,6 +248,9 @@ WORKLOADS: dict[str, Callable[[Session], None]] = {
     "services": services,
     "rarities": rarities,
     "structured-streaming": structured_streaming,
+    "foreach-batch": foreach_batch,
+    "namesakes": namesakes,
+    "log-first": log_first,
     "writer-a": lambda s: take_turns(s, range(0, 4, 2)),
     "writer-b": lambda s: take_turns(s, range(1, 4, 2)),
 }

@@ -1,0 +1,143 @@
+package hudi
+
+import (
+	"cmp"
+	"slices"
+)
+
+// table identifies a data table. Labels give its name, which two tables may
+// share, and marker jobs its base path. Either may be unknown.
+type table struct{ name, path string }
+
+// resolveTables returns the table of each of the attributed jobs, in their order.
+func resolveTables(jobs []*job) []table {
+	names := borrowNames(jobs)
+	known := findPaths(jobs, names)
+	tables := make([]table, len(jobs))
+	for i, j := range jobs {
+		tables[i] = known.tableOf(j, names[i])
+	}
+	return tables
+}
+
+// borrowNames returns a table name for each job. One whose label has none takes a neighbour's:
+// first in the same SQL execution, then in the same call, which both hold when threads write several tables at once.
+func borrowNames(jobs []*job) []string {
+	names := make([]string, len(jobs))
+	for i, j := range jobs {
+		names[i] = j.table.name
+	}
+	anyJob := func(*job) bool { return true }
+	for _, key := range []func(*job) callKey{
+		func(j *job) callKey { return callKey{j.thread, j.query} },
+		(*job).callKey,
+		func(j *job) callKey { return callKey{thread: j.thread} },
+	} {
+		lend := func(order func(func(int, *job) bool), mayTake func(*job) bool) {
+			lenders := map[callKey]int{}
+			for i, j := range order {
+				if j.onSharedServer() {
+					continue
+				}
+				lender, found := lenders[key(j)]
+				if found && names[i] == "" && mayTake(j) && j.call.mayBe(jobs[lender].call) {
+					names[i] = names[lender]
+				}
+				if names[i] != "" {
+					lenders[key(j)] = i
+				}
+			}
+		}
+		lend(slices.All(jobs), (*job).trails)
+		lend(slices.Backward(jobs), anyJob)
+		lend(slices.All(jobs), anyJob)
+	}
+	return names
+}
+
+// trails reports whether the job finishes the work before it rather than begins the work after it.
+func (j *job) trails() bool {
+	if j.sub == subMetadataInit || j.traits.has(lists) && !j.handlesMarkers() {
+		return false
+	}
+	return j.metadata || j.phase == markers
+}
+
+// onSharedServer reports whether the job handles markers on a timeline server that outlived
+// the call which started it. Its properties are that call's, and only its path is its own.
+func (j *job) onSharedServer() bool { return j.inherited && !j.metadata && j.basePath() != "" }
+
+// paths is what the marker jobs of an application say about its tables.
+type paths struct {
+	names  map[string]string // by base path
+	byCall soleValues[namedCall]
+	byName soleValues[string]
+	inCall map[string]bool // the base paths that some call is known to have written
+}
+
+type namedCall struct {
+	call
+	name string
+}
+
+// soleValues keeps for each key its one value, or "" once it has had two.
+type soleValues[K comparable] map[K]string
+
+func (s soleValues[K]) add(key K, value string) {
+	if seen, found := s[key]; found && seen != value {
+		value = ""
+	}
+	s[key] = value
+}
+
+func findPaths(jobs []*job, names []string) paths {
+	p := paths{map[string]string{}, soleValues[namedCall]{}, soleValues[string]{}, map[string]bool{}}
+	var writer namedCall // of the latest job on a writer's own thread, which a shared server's job finishes
+	for i, j := range jobs {
+		if !j.inherited {
+			writer = namedCall{j.call, names[i]}
+		}
+		path := j.basePath()
+		if path == "" {
+			continue
+		}
+		owner, known := namedCall{j.call, names[i]}, p.names[path]
+		if j.onSharedServer() && (known == "" || known == writer.name) {
+			owner = writer
+		}
+		if known != "" && !j.metadata {
+			owner.name = known
+		}
+		p.names[path] = owner.name
+		if owner.name != "" {
+			p.byName.add(owner.name, path)
+		}
+		if owner.id.Valid {
+			p.byCall.add(owner, path)
+			p.inCall[path] = true
+		}
+	}
+	return p
+}
+
+func (p *paths) tableOf(j *job, name string) table {
+	if own := j.basePath(); own != "" {
+		if !j.metadata {
+			name = p.names[own]
+		}
+		// Without calls, the other jobs of two tables of one name have no path, and this one must stay with them.
+		if p.inCall[own] {
+			return table{name, own}
+		}
+	}
+	path := p.byCall[namedCall{j.call, name}]
+	return table{cmp.Or(name, p.names[path]), cmp.Or(path, p.byName[name])}
+}
+
+// basePath returns the base path in the job's label, if any.
+func (j *job) basePath() string {
+	if j.label == nil {
+		return ""
+	}
+	return j.label.basePath
+}
