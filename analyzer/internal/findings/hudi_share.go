@@ -24,7 +24,7 @@ type shareRule struct {
 func (c *checker) shareRules() []shareRule {
 	t := &c.t
 	return []shareRule{
-		{&hudiSimpleIndex, "Tagging with the simple index", t.HudiTaggingShare, indexed("SIMPLE"), inPhase(app.PhaseTagging), nil},
+		{&hudiSimpleIndex, "Tagging with the simple index", t.HudiTaggingShare, c.choseSimpleIndex(), c.taggingWithoutPartitionUpdates(), nil},
 		{&hudiBloomPruning, "Tagging with the Bloom index", t.HudiTaggingShare, indexed("BLOOM"), inPhase(app.PhaseTagging), c.confirmBloomFanOut},
 		{&hudiSource, "Reading and transforming the source", t.HudiSourceShare, isIngestion, inPhase(app.PhaseSource), nil},
 		{&hudiAmplification, "Writing files", t.HudiWriteShare, writeOf("upsert"), inSubPhase(app.SubFileWrite), c.confirmFewRecords},
@@ -53,6 +53,36 @@ func operation(op app.HudiOperation) func(*app.HudiSpan) bool {
 // indexed also takes the index's global form.
 func indexed(index string) func(*app.HudiSpan) bool {
 	return func(s *app.HudiSpan) bool { return s.Operation == app.OpWrite && strings.HasSuffix(s.IndexType, index) }
+}
+
+// choseSimpleIndex selects the writes for which a simple index was the user's choice. It leaves out
+// those that stood in for a record index, and those of a table that has since moved to one.
+func (c *checker) choseSimpleIndex() func(*app.HudiSpan) bool {
+	type table struct{ name, basePath string }
+	lastRecordIndex := map[table]app.Time{}
+	for i := range c.Hudi.Spans {
+		if s := &c.Hudi.Spans[i]; indexed("RECORD_INDEX")(s) {
+			lastRecordIndex[table{s.Table, s.BasePath}] = s.Start
+		}
+	}
+	return func(s *app.HudiSpan) bool {
+		return indexed("SIMPLE")(s) && !s.AwaitsRecordIndex && lastRecordIndex[table{s.Table, s.BasePath}] < s.Start
+	}
+}
+
+// taggingWithoutPartitionUpdates leaves out what any global index spends on keys that
+// may have changed partition: the stages of that merge, and the one that joins their results.
+func (c *checker) taggingWithoutPartitionUpdates() func(*app.HudiStage) bool {
+	merging := map[int]bool{} // by stage id
+	excluded := map[*app.HudiStage]bool{}
+	for i := range c.Hudi.Stages {
+		h, s := &c.Hudi.Stages[i], &c.App.Stages[i]
+		merges := h.SubPhase == app.SubPartitionUpdateMerge
+		if merges || len(merging) > 0 && slices.ContainsFunc(s.ParentIDs, func(id int) bool { return merging[id] }) {
+			merging[s.ID], excluded[h] = merges, true
+		}
+	}
+	return func(h *app.HudiStage) bool { return inPhase(app.PhaseTagging)(h) && !excluded[h] }
 }
 
 func writeOf(writeType string) func(*app.HudiSpan) bool {

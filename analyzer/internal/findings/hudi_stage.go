@@ -57,8 +57,6 @@ func (c *checker) followsShuffleParallelism(i int) bool {
 	return (h.Phase == app.PhaseTagging || h.SubPhase == app.SubWriteShuffle) && len(c.App.Stages[i].ParentIDs) > 0
 }
 
-const subPartitionUpdateMerge = "partitionUpdateMerge"
-
 // nameParallelism points a finding at the parallelism setting of the stage's kind of write.
 func (c *checker) nameParallelism(t *tally, i int) {
 	if !strings.HasSuffix(t.Setting, ".shuffle.parallelism") {
@@ -66,7 +64,7 @@ func (c *checker) nameParallelism(t *tally, i int) {
 	}
 	// A global index that moves records between partitions shuffles again, and later stages inherit that.
 	if span := c.hudiStage(i).Span; span.Valid && slices.ContainsFunc(c.Hudi.Spans[span.V].Stages, func(j int) bool {
-		return j <= i && c.Hudi.Stages[j].SubPhase == subPartitionUpdateMerge
+		return j <= i && c.Hudi.Stages[j].SubPhase == app.SubPartitionUpdateMerge
 	}) {
 		t.Setting = "hoodie.global.index.reconcile.parallelism"
 		t.Advice = "Move it towards two or three times the cores (default 60)."

@@ -11,7 +11,7 @@ import (
 
 // hudiTable is one table's commits and services.
 type hudiTable struct {
-	logged      string // its name in the log, which may be empty
+	logged      string // its name in the log, which may be empty, or its base path if another table has that name
 	name        string // for the evidence
 	copyOnWrite bool
 	spans       []*app.HudiSpan // by start
@@ -46,22 +46,33 @@ func (c *checker) checkHudiTables() {
 	}
 }
 
+// hudiTables groups the spans by table. A span that could be either of two tables' is left out.
 func (c *checker) hudiTables() []*hudiTable {
+	logged := func(name, basePath string) (string, bool) {
+		if c.Hudi.SharesName(name) {
+			return basePath, basePath != ""
+		}
+		return name, true
+	}
 	var tables []*hudiTable
-	byName := map[string]*hudiTable{}
+	byKey := map[string]*hudiTable{}
 	for i := range c.Hudi.Spans {
 		span := &c.Hudi.Spans[i]
-		table := byName[span.Table]
+		key, known := logged(span.Table, span.BasePath)
+		if !known {
+			continue
+		}
+		table := byKey[key]
 		if table == nil {
-			table = &hudiTable{logged: span.Table, name: cmp.Or(span.Table, "an unnamed table")}
-			byName[span.Table] = table
+			table = &hudiTable{logged: key, name: cmp.Or(key, "an unnamed table")}
+			byKey[key] = table
 			tables = append(tables, table)
 		}
 		table.spans = append(table.spans, span)
 	}
-	for _, known := range c.Hudi.Tables {
-		if table := byName[known.Name]; table != nil {
-			table.copyOnWrite = known.Type == "COPY_ON_WRITE"
+	for _, listed := range c.Hudi.Tables {
+		if key, known := logged(listed.Name, listed.BasePath); known && byKey[key] != nil {
+			byKey[key].copyOnWrite = listed.Type == "COPY_ON_WRITE"
 		}
 	}
 	for _, table := range tables {
@@ -135,10 +146,13 @@ func (c *checker) checkRollbacks(table *hudiTable) {
 }
 
 func (c *checker) checkDriverBound(table *hudiTable) {
-	var commits, driver, elapsed int64
-	for _, span := range table.spans {
+	var commits, driver, elapsed, held int64
+	for i, span := range table.spans {
 		if span.Operation == app.OpWrite {
-			commits, driver, elapsed = commits+1, driver+span.DriverMillis, elapsed+span.Millis().V
+			rollingBack := rollbacksInside(span, table.spans[i+1:])
+			waited := max(span.DriverMillis-rollingBack, 0)
+			commits, driver, elapsed = commits+1, driver+waited, elapsed+span.Millis().V-rollingBack
+			held += scale(waited, c.cores.mean(span.Span))
 		}
 	}
 	if driver < millis(c.t.HudiMinSeconds) || !exceeds(driver, elapsed, c.t.HudiDriverShare) {
@@ -148,18 +162,23 @@ func (c *checker) checkDriverBound(table *hudiTable) {
 		c.withhold(reason, &hudiDriver)
 		return
 	}
-	var held int64
-	for _, span := range table.spans {
-		if span.Operation == app.OpWrite {
-			held += scale(span.DriverMillis, c.cores.mean(span.Span))
-		}
-	}
 	t := c.tableHit(&hudiDriver, table, scale(held, excess(driver, elapsed, c.t.HudiDriverShare)))
 	t.Occurrences = commits
 	t.Evidence = fmt.Sprintf("No stage ran for %s of the %s (%s) in %s to %s. Waits between commits are left out.",
 		humanize.Millis(driver), humanize.Millis(elapsed), share(driver, elapsed), humanize.Plural(commits, "commit"), table.name)
 	t.Threshold = c.shareThreshold(c.t.HudiDriverShare)
 	t.advise(c.settings, c.hudiRemedies(&hudiDriver, table)...)
+}
+
+// rollbacksInside is the time of the rollbacks that a write ran between planning its source and reading it.
+func rollbacksInside(write *app.HudiSpan, later []*app.HudiSpan) (total int64) {
+	for _, span := range later {
+		if span.Operation != app.OpRollback || span.End > write.End {
+			break
+		}
+		total += span.Millis().V
+	}
+	return total
 }
 
 // flatInput is how much the batches may grow while the input counts as flat.

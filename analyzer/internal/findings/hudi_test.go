@@ -14,11 +14,30 @@ func (r *run) upsertStep(phase app.HudiPhase, subPhase string, tasks, taskMillis
 	return r.step(phase, subPhase, tasks, taskMillis)
 }
 
+// simpleUpsert is an upsert under the global simple index, one of whose tagging stages takes percent of it.
+func (r *run) simpleUpsert(subPhase string, percent int64) *app.HudiSpan {
+	span, _ := r.commit("upsert", app.PhaseTagging, subPhase, percent)
+	span.IndexType = "GLOBAL_SIMPLE"
+	return span
+}
+
 var hudiBoundaries = map[*kind][]boundary{
-	&hudiSimpleIndex: {{31, 30, func(r *run, n int64) {
-		span, _ := r.commit("upsert", app.PhaseTagging, app.SubSimpleIndexScan, n)
-		span.IndexType = "GLOBAL_SIMPLE"
-	}}},
+	&hudiSimpleIndex: {
+		{31, 30, func(r *run, n int64) { r.simpleUpsert(app.SubSimpleIndexScan, n) }},
+		{0, 1, func(r *run, n int64) { r.simpleUpsert(app.SubSimpleIndexScan, 50).AwaitsRecordIndex = n == 1 }},
+		{0, 1, func(r *run, n int64) { // the table went on to use a record index
+			r.simpleUpsert(app.SubSimpleIndexScan, 50)
+			r.upsertStep(app.PhaseTagging, "", 40, second)
+			r.Hudi.Spans[1].IndexType = []string{"GLOBAL_BLOOM", "RECORD_INDEX"}[n]
+		}},
+		{0, 1, func(r *run, n int64) {
+			r.simpleUpsert([]string{app.SubSimpleIndexScan, app.SubPartitionUpdateMerge}[n], 50)
+		}},
+		{0, 1, func(r *run, n int64) { // the stage that joins what the merge made
+			r.simpleUpsert([]string{app.SubSimpleIndexScan, app.SubPartitionUpdateMerge}[n], 1)
+			r.step(app.PhaseTagging, "", 40, 1000*second)
+		}},
+	},
 	&hudiBloomPruning: {{11, 10, func(r *run, n int64) {
 		span, s := r.commit("upsert", app.PhaseTagging, app.SubBloomIndexLookup, 50)
 		span.IndexType, s.Metrics.ShuffleWriteRecords = "BLOOM", n*1000
@@ -114,11 +133,23 @@ var hudiBoundaries = map[*kind][]boundary{
 		r.step(app.PhaseExecution, "", 40, minute)
 	}}},
 	&hudiArchival: {{6, 5, func(r *run, n int64) { r.service(app.OpArchival, n) }}},
-	&hudiDriver: {{31, 30, func(r *run, n int64) {
-		r.upsertStep(app.PhaseDataWrite, "", 40, (100-n)*10*second)
-		r.gap(n * 10 * second)
-		r.Hudi.Spans[0].End, r.Hudi.Spans[0].DriverMillis = r.now, n*10*second
-	}}},
+	&hudiDriver: {
+		{31, 30, func(r *run, n int64) {
+			r.upsertStep(app.PhaseDataWrite, "", 40, (100-n)*10*second)
+			r.gap(n * 10 * second)
+			r.Hudi.Spans[0].End, r.Hudi.Spans[0].DriverMillis = r.now, n*10*second
+		}},
+		{0, 1, func(r *run, n int64) { // a rollback inside the write is no wait
+			r.upsertStep(app.PhaseSource, "", 40, minute)
+			if n == 1 {
+				r.begin(app.OpRollback, "")
+				r.step(app.PhaseExecution, "", 40, minute)
+			} else {
+				r.gap(minute)
+			}
+			r.Hudi.Spans[0].End, r.Hudi.Spans[0].DriverMillis = r.now, minute
+		}},
+	},
 	&hudiGrowth: {
 		{20, 19, func(r *run, n int64) {
 			for i := range n {
@@ -143,7 +174,7 @@ func TestSettingsFollowTheReleaseAndTheWrite(t *testing.T) {
 	}
 
 	global := newRun()
-	global.upsertStep(app.PhaseTagging, subPartitionUpdateMerge, 4, second)
+	global.upsertStep(app.PhaseTagging, app.SubPartitionUpdateMerge, 4, second)
 	global.step(app.PhaseDataWrite, app.SubWriteShuffle, 4, 2*minute)
 	if f, _ := findKind(global, &hudiFewTasks); f.Setting != "hoodie.global.index.reconcile.parallelism" {
 		t.Errorf("%+v", f)
@@ -163,6 +194,26 @@ func TestUnattributedTimeQualifiesShares(t *testing.T) {
 	r.step(app.PhaseUnknown, "", 40, minute)
 	if f, _ := findKind(r, &hudiMarkers); !strings.Contains(f.Evidence, "uncertain: 50%") {
 		t.Errorf("%+v", f)
+	}
+}
+
+func TestTablesThatShareANameAreJudgedApart(t *testing.T) {
+	r := newRun()
+	// Pooled, the three writes would wait for two thirds of their time.
+	for i, write := range []struct {
+		path string
+		gap  int64
+	}{{"s3://bronze/trips", 3 * minute}, {"s3://silver/trips", 0}, {"", 3 * minute}} {
+		r.upsertStep(app.PhaseDataWrite, "", 40, minute)
+		r.gap(write.gap)
+		span := &r.Hudi.Spans[i]
+		span.BasePath, span.End, span.DriverMillis = write.path, r.now, write.gap
+	}
+	r.Hudi.Tables = []app.HudiTable{{Name: "trips"}, {Name: "trips", BasePath: "s3://bronze/trips"}, {Name: "trips", BasePath: "s3://silver/trips"}}
+	found, _ := r.find()
+	found = slices.DeleteFunc(found, func(f app.Finding) bool { return f.Kind != hudiDriver.name })
+	if len(found) != 1 || found[0].Table != "s3://bronze/trips" || !strings.Contains(found[0].Evidence, "(75%) in 1 commit to s3://bronze/trips") {
+		t.Errorf("%+v", found)
 	}
 }
 
