@@ -218,7 +218,7 @@ func wantLookup(step *realStep, batch fixture.HudiBatch, firstWrite bool) (want 
 	if shards == 0 || step.Write != "upsert" && step.Write != "delete" {
 		return want, false
 	}
-	if firstWrite && strings.HasPrefix(step.run.HudiVersion, "0.") {
+	if firstWrite && step.run.HudiVersion < "1.2" {
 		return want, false // the index is not built yet, so Hudi falls back to the simple index
 	}
 	keys := batch.ExistingKeys + batch.NewKeys

@@ -91,9 +91,6 @@ func topOperator(q *app.Query) string {
 	return q.Plan[0].Name
 }
 
-// appendsRows reports whether q has the plan under which, up to Hudi 1.0, the row writer writes and commits.
-func appendsRows(q *app.Query) bool { return topOperator(q) == "AppendData" }
-
 // scansColumnStats reports whether q looks like data skipping: ColumnStatsIndexSupport
 // caches the statistics as a table with one row for each fileName, and filters it.
 func scansColumnStats(q *app.Query) bool {

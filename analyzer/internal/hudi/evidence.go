@@ -15,7 +15,7 @@ func (at *attribution) read(j *job) {
 			s.shape = at.shaper.shape(s.Stage, j)
 		}
 	}
-	writesRows := !at.labelsOnly && j.stack.blind && at.isRowWriterJob(j)
+	writesRows := at.rowWriters[j]
 	if j.label != nil && (writesRows || !j.fits(j.label)) {
 		j.label, j.stale = nil, j.label.signed()
 	}
@@ -40,31 +40,6 @@ func (at *attribution) read(j *job) {
 	if j.hudi {
 		j.assignPhases()
 	}
-}
-
-// rowWriterProgress is how far a SQL execution of the row writer has come.
-type rowWriterProgress uint8
-
-const (
-	sawRows   rowWriterProgress = iota + 1 // a job has read the rows that Hudi prepared
-	wroteRows                              // the rest of the execution is the commit and inline services
-)
-
-// isRowWriterJob recognises, without a stack, the job in which the row writer of Hudi 1.0 and
-// earlier writes its files. It has no label, and is the first of its execution that prepares no shuffle.
-// The jobs of an execution must be given in order.
-func (at *attribution) isRowWriterJob(j *job) bool {
-	if !j.query.Valid || at.rowWriters[j.query.V] == wroteRows || !appendsRows(at.app.Query(j.query.V)) {
-		return false
-	}
-	if j.any(func(s *stage) bool { return s.hasHudiRows }) {
-		at.rowWriters[j.query.V] = sawRows
-	}
-	if at.rowWriters[j.query.V] != sawRows || j.last().feedsExchange {
-		return false
-	}
-	at.rowWriters[j.query.V] = wroteRows
-	return true
 }
 
 // skipsData recognises, without a stack, the queries that a command runs to choose the files that it reads.

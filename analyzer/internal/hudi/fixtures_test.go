@@ -67,9 +67,13 @@ func (r run) stagesOf(step fixture.HudiStep) (stages []int) {
 	return stages
 }
 
+// spansOf returns the spans that began during a step, but not those of another table that was written meanwhile.
 func (r run) spansOf(step fixture.HudiStep) (spans []app.HudiSpan) {
 	for _, s := range r.hudi.Spans {
-		if during(step, s.Start) {
+		concurrent := slices.ContainsFunc(r.Steps, func(other fixture.HudiStep) bool {
+			return other.Table != step.Table && during(other, s.Start) && s.Table != "" && r.TableOf(other).HudiName == s.Table
+		})
+		if during(step, s.Start) && !concurrent {
 			spans = append(spans, s)
 		}
 	}
@@ -105,7 +109,7 @@ var writeToken = regexp.MustCompile(`_(\d+)-(\d+)-(\d+)(?:_(\d+)\.\w+)?$`)
 // checkTokens compares the phase of each stage that wrote a file with the kind of that file.
 // The token in a file's name holds the stage's id, and the analyzer never sees it.
 func (r run) checkTokens(h *app.Hudi) (files int, wrong []string) {
-	legacy := strings.HasPrefix(r.HudiVersion, "0.")
+	legacy := strings.HasPrefix(r.HudiVersion, "0.") || strings.HasPrefix(r.HudiVersion, "1.0.")
 	for _, step := range r.Steps {
 		for path := range step.Files {
 			token := writeToken.FindStringSubmatch(path)

@@ -6,9 +6,9 @@
 //
 //  1. Each job is read by itself: its label (label.go), its stages' call stacks
 //     (stack.go) and their RDDs (shape.go) give the operation and the phases
-//     (evidence.go, phase.go).
+//     (evidence.go, phase.go). The row writer may have none of these (rowwriter.go).
 //  2. Jobs that say too little are explained by the others of their call
-//     (call.go): as planning (plans.go) or as a prelude (neighbours.go).
+//     (call.go): as part of a service (services.go) or as a prelude (neighbours.go).
 //  3. Each job gets its table, by name and base path (tables.go).
 //  4. The jobs of each table and thread are cut into commits and table services
 //     (sequence.go), which are then measured (span.go) and named (identity.go).
@@ -51,17 +51,19 @@ func Attribute(a *app.Application, labelsOnly bool) *app.Hudi {
 		frames:     frameCache{},
 		shaper:     shaper{computedBy: map[int]*job{}},
 		calls:      findCalls(a.Queries),
-		rowWriters: map[int64]rowWriterProgress{},
 		version:    version(&a.Environment),
 	}
 	at.jobs = at.groupJobs()
 	at.dataTables = findDataTables(at.labels)
+	if !labelsOnly {
+		at.rowWriters = findRowWriters(a, at.jobs)
+	}
 	for _, j := range at.jobs {
 		at.read(j)
 	}
 	if !labelsOnly {
-		for _, p := range findPlans(at.jobs, labelsListings(at.version)) {
-			p.adopt()
+		for _, found := range findServiceJobs(at.jobs, labelsListings(at.version)) {
+			found.adopt()
 		}
 		adoptPreludes(at.jobs)
 	}
@@ -110,9 +112,9 @@ type attribution struct {
 	stacks     map[string]*stack
 	frames     frameCache
 	shaper     shaper
-	calls      map[int64]call              // by SQL execution
-	rowWriters map[int64]rowWriterProgress // by SQL execution
-	dataTables map[string]bool             // names that are proved not to be a metadata table's
+	calls      map[int64]call // by SQL execution
+	rowWriters map[*job]bool
+	dataTables map[string]bool // names that are proved not to be a metadata table's
 }
 
 type labelKey struct{ description, group string }

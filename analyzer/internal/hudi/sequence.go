@@ -217,7 +217,7 @@ func (s *span) takes(j *job, uninterrupted bool) bool {
 	}
 	marksOtherInstant := s.instant != "" && j.marks() != "" && s.instant != j.marks()
 	plansAgain := j.phase == planning && s.worked
-	writesAgain := s.wrote && j.wrote()
+	writesAgain := s.wrote && j.wrote() && s.op != app.OpClustering // which may run a job for each group of files
 	// One command may schedule a service and the next run it, but no two run the same.
 	runsAgain := s.worked && s.isOver(j)
 	switch {

@@ -30,7 +30,6 @@ type shape struct {
 	keysRecords   bool // it ends in keyBy
 	probesShards  bool // it runs mapPartitions straight over a partitionBy, as a record index look-up does
 
-	hasHudiRows  bool // it computes rows that Hudi prepared from a DataFrame
 	mapsList     bool // it only maps a list from the driver, such as of partitions or files
 	joins        bool // it joins two keyed RDDs, as every index with a look-up does
 	mapsByIndex  bool // it runs mapPartitionsWithIndex, as the HBase index does
@@ -98,8 +97,6 @@ func (s *shaper) shape(stage *app.Stage, j *job) shape {
 		sh.filters = sh.filters || rdd.Scope == "filter"
 		sh.mapsByIndex = sh.mapsByIndex || rdd.Scope == "mapPartitionsWithIndex"
 		switch rdd.Name {
-		case rowWriterRDD:
-			sh.hasHudiRows = true
 		case "CoGroupedRDD":
 			sh.joins = true
 		case "UnionRDD":

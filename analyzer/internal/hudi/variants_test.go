@@ -99,10 +99,10 @@ func TestWithoutStacks(t *testing.T) {
 func TestLookalikesOutsideACommand(t *testing.T) {
 	for name, sub := range map[string]string{"1.2.0-namesakes": "dataSkipping", "0.15.0-foreach-batch": app.SubFileWrite} {
 		r := load(t, fixture.Hudi(t, name))
+		// No execution is nested in another, and the row writer's hold no job of Hudi's commit.
 		a := altered(r.app, func(s *app.Stage) {
-			s.Details, s.RDDs = "", slices.Clone(s.RDDs)
-			for i := range s.RDDs {
-				s.RDDs[i].Name = strings.ReplaceAll(s.RDDs[i].Name, "SQLConfInjectingRDD", "FileScanRDD")
+			if s.Details = ""; s.QueryID.Valid && r.app.Query(s.QueryID.V).Plan[0].Name == "AppendData" {
+				s.Description = ""
 			}
 		})
 		a.Queries = slices.Clone(a.Queries)

@@ -34,6 +34,7 @@ FIXTURES = [
     "1.2.0-writer-a+writer-b",
     "1.1.1-streaming-writes",
     "0.14.0-streamer",
+    "0.14.0-foreach-batch",
 ]
 
 

@@ -2,14 +2,15 @@ package hudi
 
 import "github.com/stagescan/stagescan/analyzer/app"
 
-// plan is a job that plans a table service under no label of its own.
-type plan struct {
+// serviceJob is a job that works for a table service under no label of its own.
+type serviceJob struct {
 	job *job
 	step
 }
 
 var (
 	clusteringPlan = step{planning, subClusteringPlan, app.OpClustering}
+	clusteringRun  = step{execution, "clustering", app.OpClustering}
 	rollbackPlan   = step{planning, subRollbackMarkers, app.OpRollback}
 )
 
@@ -18,12 +19,13 @@ type callProgress struct {
 	last             *job
 	lastIsLeftOver   bool // the last job ran under the label of the job before it
 	wrote, committed bool
+	plan             *job // that of clustering, until a job with a label of its own follows
 }
 
-// findPlans returns the jobs without a stack that plan clustering or a rollback.
-// Neither sets a label, so they are known by their place in their call.
+// findServiceJobs returns the jobs without a stack that plan clustering or a rollback, or that
+// cluster in Hudi 0.14.0. None sets a label, so they are known by their place in their call.
 // labelsListings says that this release gives storage listings labels of their own.
-func findPlans(jobs []*job, labelsListings bool) (plans []plan) {
+func findServiceJobs(jobs []*job, labelsListings bool) (found []serviceJob) {
 	calls := map[callKey]callProgress{}
 	for _, j := range jobs {
 		if j.listsStorage() {
@@ -31,12 +33,17 @@ func findPlans(jobs []*job, labelsListings bool) (plans []plan) {
 		}
 		c := calls[j.callKey()]
 		if c.last != nil && c.last.mapsListUnseen() {
-			if found, ok := c.planBefore(j); ok {
-				plans = append(plans, plan{c.last, found})
+			if plan, ok := c.planBefore(j); ok {
+				found = append(found, serviceJob{c.last, plan})
 			}
 		}
-		if c.committed && j.mapsListUnseen() && j.schedulesClustering(labelsListings) {
-			plans = append(plans, plan{j, clusteringPlan})
+		switch {
+		case c.committed && j.mapsListUnseen() && j.schedulesClustering(labelsListings):
+			found, c.plan = append(found, serviceJob{j, clusteringPlan}), j
+		case c.plan != nil && j.carriesOut(c.plan):
+			found = append(found, serviceJob{j, clusteringRun})
+		default:
+			c.plan = nil
 		}
 
 		c.lastIsLeftOver = c.last != nil && j.label != nil && j.label == c.last.label
@@ -45,7 +52,7 @@ func findPlans(jobs []*job, labelsListings bool) (plans []plan) {
 		c.last = j
 		calls[j.callKey()] = c
 	}
-	return plans
+	return found
 }
 
 // planBefore says what the call's last job planned, given that next followed it.
@@ -74,13 +81,19 @@ func (j *job) schedulesClustering(labelsListings bool) bool {
 	return j.label.sub == subCleanPartitions && (labelsListings || j.label.current)
 }
 
+// carriesOut reports whether the job went on from a clustering plan with no label set in between.
+func (j *job) carriesOut(plan *job) bool {
+	sameLabel := j.label == nil || j.label == plan.label
+	return j.stack.blind && j.call.command && sameLabel && !j.indexLast
+}
+
 // mapsListUnseen reports whether the job has no stack and only maps a list from the driver, as planning does.
 func (j *job) mapsListUnseen() bool {
 	return j.stack.blind && !j.any(func(s *stage) bool { return !s.mapsList })
 }
 
 // adopt makes the job what it was found to be, and drops whatever its label said.
-func (p plan) adopt() {
+func (p serviceJob) adopt() {
 	j := p.job
 	j.stale, j.label = j.stale || j.label != nil, nil
 	j.hudi, j.metadata, j.traits = true, false, 0
