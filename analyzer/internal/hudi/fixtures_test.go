@@ -96,6 +96,16 @@ func (r run) unknownShare(h *app.Hudi) float64 {
 	return float64(unknown) / float64(total)
 }
 
+func TestBroadcastBeforeTheRowWriterIsItsSource(t *testing.T) {
+	r := load(t, fixture.Hudi(t, "0.15.0-stream-sql"))
+	step := r.Steps[slices.IndexFunc(r.Steps, func(s fixture.HudiStep) bool { return s.Write == "bulk_insert" })]
+	for _, i := range r.stagesOf(step) {
+		if v := r.hudi.Stages[i]; v.Phase == app.PhaseUnknown || v.Table != step.Table {
+			t.Errorf("stage %d got %+v", r.app.Stages[i].ID, v)
+		}
+	}
+}
+
 func TestLittleStaysUnknown(t *testing.T) {
 	eachRun(t, func(t *testing.T, r run) {
 		if share := r.unknownShare(r.hudi); share > 0.05 || math.IsNaN(share) {
@@ -106,7 +116,7 @@ func TestLittleStaysUnknown(t *testing.T) {
 
 var writeToken = regexp.MustCompile(`_(\d+)-(\d+)-(\d+)(?:_(\d+)\.\w+)?$`)
 
-// checkTokens compares the phase of each stage that wrote a file with the kind of that file.
+// checkTokens compares the phase of each stage that wrote a file with the kind of that file, and its table with the file's.
 // The token in a file's name holds the stage's id, and the analyzer never sees it.
 func (r run) checkTokens(h *app.Hudi) (files int, wrong []string) {
 	legacy := strings.HasPrefix(r.HudiVersion, "0.") || strings.HasPrefix(r.HudiVersion, "1.0.")
@@ -126,6 +136,8 @@ func (r run) checkTokens(h *app.Hudi) (files int, wrong []string) {
 			want := r.wantedPhase(step, path)
 			if i == end || h.Stages[i].Phase != want {
 				wrong = append(wrong, fmt.Sprintf("stage %d wrote %s in %q, so its phase should be %s", id, path, step.Name, want))
+			} else if table := h.Stages[i].Table; table != r.TableOf(step).HudiName {
+				wrong = append(wrong, fmt.Sprintf("stage %d wrote %s of %s, but is given to %q", id, path, step.Table, table))
 			}
 		}
 	}

@@ -119,14 +119,16 @@ func (j *job) follow(n *job) {
 	j.setAll(phase, sub, j.source)
 }
 
-// preparesSourceOf reports whether j ran inside the SQL execution of data, a later job of its call.
-// Executions nested in it count only if Hudi started them, since another thread of the user's may have.
+// preparesSourceOf reports whether j reads the source of data, a later job of its call.
+// Executions nested in the call count only if Hudi started them, since another thread of the user's may have.
 func (j *job) preparesSourceOf(data *job) bool {
 	if data == nil || !j.query.Valid {
 		return false
 	}
 	hasSource := data.op == app.OpWrite || data.op == app.OpClustering || data.op == app.OpBootstrap
-	return hasSource && data.phase != planning && (j.query == data.query || j.traits.has(reads))
+	// The row writer's own execution begins after the command has run the shuffles and broadcasts of its source.
+	inCommand := j.call.command && j.query == j.call.id && !j.last().mapsList
+	return hasSource && data.phase != planning && (j.query == data.query || inCommand || j.traits.has(reads))
 }
 
 // prepare makes j a step towards the data job that its SQL execution ran later.

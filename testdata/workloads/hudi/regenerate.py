@@ -21,7 +21,7 @@ OUT = HERE.parent.parent / "hudi"
 SCRATCH = Path("/tmp/stagescan-fixtures")
 JARS, RUNS, TABLES, CLASSES = (SCRATCH / name for name in ("jars", "runs", "tables", "classes"))
 
-SPARK = {"0.14.0": "3.4", "0.15.0": "3.5", "1.1.1": "3.5", "1.2.0": "3.5"}
+SPARK = {"0.14.0": "3.4", "0.15.0": "3.5", "1.0.2": "3.5", "1.1.1": "3.5", "1.2.0": "3.5"}
 VENVS = {"3.4": SCRATCH / "venv-3.4", "3.5": SCRATCH / "venv"}
 # Instants are in the writer's local time, so one release runs away from UTC.
 ZONES = {"0.15.0": "Asia/Kolkata"}
@@ -35,6 +35,7 @@ FIXTURES = [
     "1.1.1-streaming-writes",
     "0.14.0-streamer",
     "0.14.0-foreach-batch",
+    *("0.15.0-stream-sql", "1.2.0-stream-sql", "1.0.2-fan-out", "1.1.1-fan-out"),
 ]
 
 

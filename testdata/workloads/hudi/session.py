@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -72,6 +73,13 @@ def write_batches(folder: Path, kind: str, table: Table, batches: Sequence[range
     return [table.batch(ids) for ids in batches]
 
 
+def wait_for(done: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + 300
+    while not done():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.5)
+
+
 class Session:
     def __init__(self, name: str) -> None:
         self.hudi_version = os.environ["HUDI_VERSION"]
@@ -136,6 +144,24 @@ class Session:
         )
         query.processAllAvailable()
         query.stop()
+
+    def stream_into(self, table: Table, operation: str, batches: Sequence[range], until: str) -> None:
+        """Streams one file for each batch into Hudi's own sink, and waits for the asynchronous service named by until."""
+        source = Path(f"source-{table.name}").absolute()
+        counts = write_batches(source, "json", table, batches)
+        with self.record.step("micro-batches", "structured_streaming", table) as step:
+            stream = self.spark.readStream.schema(SCHEMA).option("maxFilesPerTrigger", 1).json(str(source))
+            query = (
+                stream.writeStream.format("hudi")
+                .options(**table.options)
+                .option("checkpointLocation", str(Path(f"checkpoint-{table.name}").absolute()))
+                .start(str(table.base_path))
+            )
+            query.processAllAvailable()
+            wait_for(lambda: until in table.instants().values())
+            query.stop()
+            step["write"] = operation
+            step["batches"] = counts
 
     def failed_write(self, table: Table, ids: range) -> None:
         """An upsert that dies while writing a file, and so leaves markers for the next write to roll back."""

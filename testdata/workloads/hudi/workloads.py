@@ -1,13 +1,13 @@
 """One function for each application. Run by regenerate.py as: workloads.py NAME."""
 
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 
+from pyspark import InheritableThread
 from pyspark.sql import DataFrame
 from record import Table
-from session import COW, FILE_WRITER, MOR, RECORD_LOOKUP, SCHEMA, SIMPLE_LOOKUP, Session, new_table, write_batches
+from session import COW, FILE_WRITER, MOR, RECORD_LOOKUP, SIMPLE_LOOKUP, Session, new_table, wait_for
 
 NO_STREAMING = {"hoodie.metadata.streaming.write.enabled": "false"}
 
@@ -155,31 +155,10 @@ def rarities(s: Session) -> None:
         s.save(legacy, "bootstrap", s.spark.range(0).drop("id"), {"hoodie.bootstrap.base.path": folder})
 
 
-def wait_for(done: Callable[[], bool]) -> None:
-    deadline = time.monotonic() + 300
-    while not done():
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.5)
-
-
 def structured_streaming(s: Session) -> None:
     """Three micro-batches beside an asynchronous compaction. Spark pins every stage's call site."""
     sensors = new_table("sensors", MOR, "RECORD_INDEX", {"hoodie.compact.inline.max.delta.commits": "2"})
-    source = Path("source").absolute()
-    batches = write_batches(source, "json", sensors, (range(300), range(200, 340), range(310, 400)))
-    with s.record.step("micro-batches", "structured_streaming", sensors) as step:
-        stream = s.spark.readStream.schema(SCHEMA).option("maxFilesPerTrigger", 1).json(str(source))
-        query = (
-            stream.writeStream.format("hudi")
-            .options(**sensors.options)
-            .option("checkpointLocation", str(Path("checkpoint").absolute()))
-            .start(str(sensors.base_path))
-        )
-        query.processAllAvailable()
-        wait_for(lambda: "COMPACTION" in sensors.instants().values())
-        query.stop()
-        step["write"] = "upsert"
-        step["batches"] = batches
+    s.stream_into(sensors, "upsert", (range(300), range(200, 340), range(310, 400)), until="COMPACTION")
 
 
 def foreach_batch(s: Session) -> None:
@@ -230,6 +209,57 @@ def log_first(s: Session) -> None:
     s.write(visits, "upsert", range(50))
 
 
+def stream_sql(s: Session) -> None:
+    """Micro-batches that use SQL, fail and retry, read the tables that they write, and run inline services."""
+    services = {"hoodie.compact.inline": "true", "hoodie.compact.inline.max.delta.commits": "3", "hoodie.cleaner.commits.retained": "1"}
+    members = new_table("members", MOR, "BLOOM", services)
+    totals = new_table("totals", COW, "SIMPLE", {"hoodie.bulkinsert.sort.mode": "GLOBAL_SORT"})
+
+    def handle(frame: DataFrame, ids: range) -> None:
+        if ids.start == 0:
+            s.write_frame(members, "insert", frame.dropDuplicates(["id"]), ids)
+            s.write_frame(totals, "bulk_insert", frame.join(s.spark.range(1000).hint("broadcast"), "id"), ids)
+            return
+        s.merge(members, ids)
+        s.change(members, range(10, 30), delete=False)
+        s.read(members)
+        s.failed_write(totals, range(100))
+        s.write_frame(totals, "upsert", frame, ids, name="upsert after a failure")
+        with s.record.step("dead letters", "other"):
+            frame.where("id % 50 = 0").write.mode("append").parquet(str(Path("dead").absolute()))
+        s.change(members, range(40, 60), delete=True)
+        totals.keys.clear()
+        s.write_frame(totals, "insert_overwrite", frame, ids)
+
+    s.for_each_batch([range(200), range(150, 300)], handle)
+
+
+def fan_out(s: Session) -> None:
+    """Micro-batches that write two tables at once on threads of their own; then Hudi's sink, clustering asynchronously."""
+    devices = new_table("devices", COW, "GLOBAL_BLOOM", {"hoodie.write.markers.type": "DIRECT"})
+    readings = new_table("readings", COW, "SIMPLE", {"hoodie.clustering.inline": "true", "hoodie.clustering.inline.max.commits": "2"})
+
+    def handle(frame: DataFrame, ids: range) -> None:
+        writes = ((devices, "upsert"), (readings, "bulk_insert"))
+        threads = [InheritableThread(target=s.write_frame, args=(table, operation, frame, ids)) for table, operation in writes]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+        with s.record.step("keys by RDD", "other"):
+            frame._jdf.javaRDD().count()
+
+    s.for_each_batch([range(200), range(150, 300)], handle)
+
+    alerts = new_table("alerts", COW, "SIMPLE", {
+        "hoodie.datasource.write.operation": "insert",
+        "hoodie.clustering.async.enabled": "true",
+        "hoodie.parquet.small.file.limit": "0",
+        "hoodie.clustering.async.max.commits": "2",
+    })
+    s.stream_into(alerts, "insert", (range(100), range(100, 200)), until="CLUSTERING")
+
+
 def take_turns(s: Session, turns: range) -> None:
     """Two applications, alive together, write one table in turn. Their stage and task ids overlap."""
     shared = new_table("shared", COW, "RECORD_INDEX")
@@ -251,6 +281,8 @@ WORKLOADS: dict[str, Callable[[Session], None]] = {
     "foreach-batch": foreach_batch,
     "namesakes": namesakes,
     "log-first": log_first,
+    "stream-sql": stream_sql,
+    "fan-out": fan_out,
     "writer-a": lambda s: take_turns(s, range(0, 4, 2)),
     "writer-b": lambda s: take_turns(s, range(1, 4, 2)),
 }
