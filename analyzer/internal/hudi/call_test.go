@@ -46,3 +46,23 @@ func TestReleasesThatLabelTheirListings(t *testing.T) {
 		}
 	}
 }
+
+func TestSpellingsOfOnePath(t *testing.T) {
+	spelt := spellings{}
+	for _, c := range [][2]string{
+		{"hdfs://nn:8020/lake/t", "hdfs://nn:8020/lake/t"},
+		{"/lake/t", "hdfs://nn:8020/lake/t"},
+		{"hdfs:///lake/t", "hdfs://nn:8020/lake/t"},
+		{"s3a://bronze/lake/t", "s3a://bronze/lake/t"},
+		{"s3a://silver/lake/t", "s3a://silver/lake/t"},
+		{"file:/data/t", "file:/data/t"},
+		{"file:///data/t", "file:/data/t"},
+		{"/data//t", "file:/data/t"},
+		{"data/t", ""},
+		{"", ""},
+	} {
+		if got := spelt.of(c[0]); got != c[1] {
+			t.Errorf("%q is spelt %q, want %q", c[0], got, c[1])
+		}
+	}
+}

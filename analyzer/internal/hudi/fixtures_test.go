@@ -182,7 +182,7 @@ func (r run) wantedPhase(step fixture.HudiStep, path string) app.HudiPhase {
 func (r run) isOn(s app.HudiSpan, step fixture.HudiStep) bool {
 	table := r.TableOf(step)
 	inLog := slices.ContainsFunc(r.stagesOf(step), func(i int) bool { return strings.Contains(r.app.Stages[i].Description, table.HudiName) })
-	return (s.Table == table.HudiName || s.Table == "" && !inLog) && (s.BasePath == "" || s.BasePath == "file:"+table.BasePath)
+	return (s.Table == table.HudiName || s.Table == "" && !inLog) && (s.BasePath == "" || strings.TrimPrefix(s.BasePath, "file:") == table.BasePath)
 }
 
 // indexOf returns the table's configured index by the name that spans give it.
@@ -329,7 +329,7 @@ func TestIdentityIsRecovered(t *testing.T) {
 				want.Type = "" // the row writer serves both types
 			}
 			if !slices.ContainsFunc(r.app.Stages, func(s app.Stage) bool { return strings.Contains(s.Description, table.BasePath) }) {
-				want.BasePath = "" // no job handled its markers
+				want.BasePath = table.BasePath // no job handled its markers, so it is spelt as in the save
 			}
 			if !slices.Contains(r.hudi.Tables, want) {
 				t.Errorf("%+v is not among %+v", want, r.hudi.Tables)

@@ -9,7 +9,7 @@
 //     (evidence.go, phase.go). The row writer may have none of these (rowwriter.go).
 //  2. Jobs that say too little are explained by the others of their call
 //     (call.go): as part of a service (services.go) or as a prelude (neighbours.go).
-//  3. Each job gets its table, by name and base path (tables.go).
+//  3. Each job gets its table, by name and base path (tables.go, save.go).
 //  4. The jobs of each table and thread are cut into commits and table services
 //     (sequence.go), which are then measured (span.go) and named (identity.go).
 //
@@ -68,7 +68,7 @@ func Attribute(a *app.Application, labelsOnly bool) *app.Hudi {
 		adoptPreludes(at.jobs)
 	}
 	attributed := slices.DeleteFunc(slices.Clone(at.jobs), func(j *job) bool { return !j.attributed() })
-	for i, table := range resolveTables(attributed) {
+	for i, table := range resolveTables(attributed, findSaves(a.Queries)) {
 		attributed[i].table = table
 	}
 	spans := sequence(attributed)

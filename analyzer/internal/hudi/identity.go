@@ -44,14 +44,13 @@ func (at *attribution) identify(h *app.Hudi, spans []*span) {
 	})
 }
 
-// identity completes the span's table. One that no label names is the table
-// that Hudi's tool was started on, or else is called after its folder.
+// identity completes the span's table. One that nothing names is the table that Hudi's tool was started on.
 func (s *span) identity(tool table) table {
 	t := s.table
 	for _, j := range s.jobs {
 		t.path = cmp.Or(t.path, j.basePath())
 	}
-	t.name = cmp.Or(t.name, tool.name, t.path[strings.LastIndexByte(t.path, '/')+1:])
+	t.name = cmp.Or(t.name, tool.name)
 	if t.name == tool.name && tool.name != "" {
 		t.path = cmp.Or(t.path, tool.path)
 	}

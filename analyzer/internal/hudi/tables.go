@@ -2,17 +2,25 @@ package hudi
 
 import (
 	"cmp"
+	"iter"
+	"maps"
 	"slices"
 )
 
-// table identifies a data table. Labels give its name, which two tables may
-// share, and marker jobs its base path. Either may be unknown.
+// table identifies a data table. Labels give its name, which two tables may share, marker
+// jobs its base path, and the options of a DataFrame's save both. Either may be unknown.
 type table struct{ name, path string }
 
 // resolveTables returns the table of each of the attributed jobs, in their order.
-func resolveTables(jobs []*job) []table {
+func resolveTables(jobs []*job, saves map[int64]table) []table {
 	names := borrowNames(jobs)
+	for i, j := range jobs {
+		if names[i] == "" && j.call.command {
+			names[i] = saves[j.call.id.V].name
+		}
+	}
 	known := findPaths(jobs, names)
+	known.addSaves(jobs, names, saves)
 	tables := make([]table, len(jobs))
 	for i, j := range jobs {
 		tables[i] = known.tableOf(j, names[i])
@@ -27,30 +35,35 @@ func borrowNames(jobs []*job) []string {
 	for i, j := range jobs {
 		names[i] = j.table.name
 	}
+	// lend passes names on from each job to the later ones with its key that may take them.
+	lend := func(order iter.Seq2[int, *job], key func(*job) callKey, mayTake func(*job) bool) {
+		if !slices.Contains(names, "") {
+			return
+		}
+		lenders := map[callKey]int{}
+		for i, j := range order {
+			if j.onSharedServer() {
+				continue
+			}
+			if names[i] == "" && mayTake(j) {
+				if lender, found := lenders[key(j)]; found && j.call.mayBe(jobs[lender].call) {
+					names[i] = names[lender]
+				}
+			}
+			if names[i] != "" {
+				lenders[key(j)] = i
+			}
+		}
+	}
 	anyJob := func(*job) bool { return true }
 	for _, key := range []func(*job) callKey{
 		func(j *job) callKey { return callKey{j.thread, j.query} },
 		(*job).callKey,
 		func(j *job) callKey { return callKey{thread: j.thread} },
 	} {
-		lend := func(order func(func(int, *job) bool), mayTake func(*job) bool) {
-			lenders := map[callKey]int{}
-			for i, j := range order {
-				if j.onSharedServer() {
-					continue
-				}
-				lender, found := lenders[key(j)]
-				if found && names[i] == "" && mayTake(j) && j.call.mayBe(jobs[lender].call) {
-					names[i] = names[lender]
-				}
-				if names[i] != "" {
-					lenders[key(j)] = i
-				}
-			}
-		}
-		lend(slices.All(jobs), (*job).trails)
-		lend(slices.Backward(jobs), anyJob)
-		lend(slices.All(jobs), anyJob)
+		lend(slices.All(jobs), key, (*job).trails)
+		lend(slices.Backward(jobs), key, anyJob)
+		lend(slices.All(jobs), key, anyJob)
 	}
 	return names
 }
@@ -67,7 +80,7 @@ func (j *job) trails() bool {
 // the call which started it. Its properties are that call's, and only its path is its own.
 func (j *job) onSharedServer() bool { return j.inherited && !j.metadata && j.basePath() != "" }
 
-// paths is what the marker jobs of an application say about its tables.
+// paths is what an application says about where its tables are.
 type paths struct {
 	names  map[string]string // by base path
 	byCall soleValues[namedCall]
@@ -90,6 +103,7 @@ func (s soleValues[K]) add(key K, value string) {
 	s[key] = value
 }
 
+// findPaths gathers the base paths that marker jobs name.
 func findPaths(jobs []*job, names []string) paths {
 	p := paths{map[string]string{}, soleValues[namedCall]{}, soleValues[string]{}, map[string]bool{}}
 	var writer namedCall // of the latest job on a writer's own thread, which a shared server's job finishes
@@ -108,16 +122,44 @@ func findPaths(jobs []*job, names []string) paths {
 		if known != "" && !j.metadata {
 			owner.name = known
 		}
-		p.names[path] = owner.name
-		if owner.name != "" {
-			p.byName.add(owner.name, path)
-		}
-		if owner.id.Valid {
-			p.byCall.add(owner, path)
-			p.inCall[path] = true
-		}
+		p.add(owner, path)
 	}
 	return p
+}
+
+// addSaves takes the path from a save's options where no job of the call handled markers, as from
+// Hudi 1.1 none need. Without it the call would be taken for work on another table of that name.
+func (p *paths) addSaves(jobs []*job, names []string, saves map[int64]table) {
+	spelt := spellings{}
+	for _, path := range slices.Sorted(maps.Keys(p.names)) {
+		spelt.of(path)
+	}
+	for i, j := range jobs {
+		owner := namedCall{j.call, names[i]}
+		if !j.call.command || p.byCall[owner] != "" {
+			continue
+		}
+		if path := spelt.of(saves[j.call.id.V].path); path != "" {
+			p.add(owner, path)
+		}
+	}
+	// A save also names a path whose jobs could not be tied to it, as before Spark 3.4.
+	for _, id := range slices.Sorted(maps.Keys(saves)) {
+		if path := spelt.of(saves[id].path); path != "" {
+			p.names[path] = cmp.Or(p.names[path], saves[id].name)
+		}
+	}
+}
+
+func (p *paths) add(owner namedCall, path string) {
+	p.names[path] = cmp.Or(owner.name, p.names[path])
+	if owner.name != "" {
+		p.byName.add(owner.name, path)
+	}
+	if owner.id.Valid {
+		p.byCall.add(owner, path)
+		p.inCall[path] = true
+	}
 }
 
 func (p *paths) tableOf(j *job, name string) table {

@@ -123,6 +123,36 @@ func TestLookalikesOutsideACommand(t *testing.T) {
 	}
 }
 
+// From 1.1 a table without a metadata table runs no marker job, so only the save can tell it from its namesake.
+func TestNamesakeThatHandlesNoMarkers(t *testing.T) {
+	r := load(t, fixture.Hudi(t, "1.2.0-foreach-batch"))
+	h := hudi.Attribute(altered(r.app, func(s *app.Stage) {
+		s.Description = strings.ReplaceAll(s.Description, ": journal_120", ": views_120")
+	}), false)
+	for i, want := range r.hudi.Spans {
+		if got := h.Spans[i]; got.BasePath != want.BasePath || want.BasePath == "" {
+			t.Errorf("span %d is on %q, want %q", i, got.BasePath, want.BasePath)
+		}
+	}
+	if !h.SharesName("views_120") || r.hudi.SharesName("views_120") {
+		t.Errorf("got the tables %+v, and before the renaming %+v", h.Tables, r.hudi.Tables)
+	}
+}
+
+// Before Spark 3.4 no execution names its root, so the row writer's is a call of its own.
+func TestWithoutRootExecutions(t *testing.T) {
+	r := load(t, fixture.Hudi(t, "0.15.0-foreach-batch"))
+	a := *r.app
+	a.Queries = slices.Clone(a.Queries)
+	for i := range a.Queries {
+		a.Queries[i].RootID = app.Opt[int64]{}
+	}
+	h := hudi.Attribute(&a, false)
+	if sameVerdicts(t, r, h); !slices.Equal(h.Tables, r.hudi.Tables) {
+		t.Errorf("got %+v, want %+v", h.Tables, r.hudi.Tables)
+	}
+}
+
 // With hoodie.embed.timeline.server.reuse.enabled, every table's marker jobs keep the SQL execution of the first write.
 func TestSharedTimelineServer(t *testing.T) {
 	r := load(t, fixture.Hudi(t, "0.15.0-foreach-batch"))

@@ -16,7 +16,7 @@ UTILITIES = "org.apache.hudi.utilities"
 def main(jar: str, submit: list[str]) -> None:
     rides = new_table("rides", MOR, "RECORD_INDEX", {"hoodie.compact.inline.max.delta.commits": "3"})
     source = Path("source").absolute()
-    batches = write_batches(source, "csv", rides, (range(n, n + 200) for n in (1000, 1050, 1170, 1190, 1380)))
+    batches = write_batches(source, "csv", rides, [range(n, n + 200) for n in (1000, 1050, 1170, 1190, 1380)])
     options = {
         **rides.options,
         "hoodie.streamer.source.dfs.root": str(source),
