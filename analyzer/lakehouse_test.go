@@ -309,3 +309,31 @@ func TestLineageHasTheVolumesThatTheWorkloadChose(t *testing.T) {
 		}
 	})
 }
+
+func TestEveryHudiCommitIsAWriteAndNamesakesStayApart(t *testing.T) {
+	for _, run := range fixture.HudiRuns(t) {
+		a, err := analyzer.Analyze(t.Context(), find(t, run.Log)[0], analyzer.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, call := range run.Steps {
+			for _, instant := range call.Instants {
+				if !slices.ContainsFunc(a.Lakehouse.Writes, func(w app.Write) bool {
+					sameKind := string(w.Operation) == instant.Operation || w.Operation.ChangesRows() && instant.Operation == string(app.OpWrite)
+					return sameKind && int64(w.Start) <= call.EndedAtMillis && int64(w.End) >= call.StartedAtMillis && (w.Table.Path == "" || strings.HasSuffix(w.Table.Path, "/"+call.Table))
+				}) {
+					t.Errorf("%s, %s: no write for the %s of %s", run.Name, call.Name, instant.Operation, call.Table)
+				}
+			}
+		}
+		paths := map[string]string{}
+		for i, s := range a.Lakehouse.Stages {
+			if id := a.Identity.Stages[i]; id.Source == app.StageFromHudi && s.Table.Path != "" {
+				if other, seen := paths[id.Key]; seen && other != s.Table.Path {
+					t.Errorf("%s: stages of %s and of %s share a key", run.Name, other, s.Table.Path)
+				}
+				paths[id.Key] = s.Table.Path
+			}
+		}
+	}
+}

@@ -14,7 +14,7 @@ type Finding struct {
 	QueryID               Opt[int64]
 	Table                 string // the table or the scanned data
 	Format                Format // of a Hudi, Delta or Iceberg table
-	Phase                 HudiPhase
+	Phase                 Phase
 	Occurrences           int64 // stage attempts, scans or commits folded into it
 
 	Evidence, Threshold, Advice string

@@ -1,29 +1,27 @@
 package app
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
 
-// HudiPhase is a step of a Hudi operation.
-type HudiPhase string
-
-// The phases. Writes have the first five; table services plan and execute.
+// Hudi's phases. Writes have the first five; table services plan and execute.
 const (
-	PhaseSource        HudiPhase = "SOURCE_READ_AND_TRANSFORM"
-	PhaseTagging       HudiPhase = "DEDUP_AND_INDEX_TAGGING"
-	PhaseDataWrite     HudiPhase = "DATA_TABLE_WRITE"
-	PhaseMarkers       HudiPhase = "MARKER_RECONCILIATION"
-	PhaseMetadataWrite HudiPhase = "METADATA_TABLE_WRITE"
-	PhasePlanning      HudiPhase = "PLANNING"
-	PhaseExecution     HudiPhase = "EXECUTION"
-	PhaseArchival      HudiPhase = "ARCHIVAL"
-	PhaseUnknown       HudiPhase = "UNKNOWN"
+	PhaseSource        Phase = "SOURCE_READ_AND_TRANSFORM"
+	PhaseTagging       Phase = "DEDUP_AND_INDEX_TAGGING"
+	PhaseDataWrite     Phase = "DATA_TABLE_WRITE"
+	PhaseMarkers       Phase = "MARKER_RECONCILIATION"
+	PhaseMetadataWrite Phase = "METADATA_TABLE_WRITE"
+	PhasePlanning      Phase = "PLANNING"
+	PhaseExecution     Phase = "EXECUTION"
+	PhaseArchival      Phase = "ARCHIVAL"
+	PhaseUnknown       Phase = "UNKNOWN"
 )
 
-// HudiPhases lists every phase, in the order in which a commit passes through them.
-func HudiPhases() []HudiPhase {
-	return []HudiPhase{
+// HudiPhases lists them, in the order in which a commit passes through them.
+func HudiPhases() []Phase {
+	return []Phase{
 		PhaseSource, PhaseTagging, PhaseDataWrite, PhaseMarkers, PhaseMetadataWrite,
 		PhasePlanning, PhaseExecution, PhaseArchival, PhaseUnknown,
 	}
@@ -94,6 +92,15 @@ type Hudi struct {
 	Caveats []string    // how far to trust this attribution; only those that apply
 }
 
+// TableOf names the table of stage i: by its path if the application has several of that name, and the stage's is known.
+func (h *Hudi) TableOf(i int) string {
+	s := &h.Stages[i]
+	if s.Span.Valid && h.SharesName(s.Table) {
+		return cmp.Or(h.Spans[s.Span.V].BasePath, s.Table)
+	}
+	return s.Table
+}
+
 // SharesName reports whether the application worked on several tables of this name, which only their base paths tell apart.
 func (h *Hudi) SharesName(name string) bool {
 	first, _ := slices.BinarySearchFunc(h.Tables, name, func(t HudiTable, name string) int { return strings.Compare(t.Name, name) })
@@ -130,7 +137,7 @@ type HudiStage struct {
 	// OperationSource is the evidence that decided: "stack", "module" (the
 	// label's class), "label" (its text), "sequence" (the stages around it) or "none".
 	OperationSource string
-	Phase           HudiPhase
+	Phase           Phase
 	// PhaseSource is the evidence that decided: "stack", "rdd" (the call sites of
 	// its RDDs), "dag" (its place among other stages), "label" or "none".
 	PhaseSource string
@@ -171,7 +178,7 @@ type HudiSpan struct {
 }
 
 // Phase returns the span's elapsed time in one phase, 0 if it has no such stage.
-func (s *HudiSpan) Phase(phase HudiPhase) int64 {
+func (s *HudiSpan) Phase(phase Phase) int64 {
 	for _, c := range s.PhaseMillis {
 		if c.Name == string(phase) {
 			return c.N

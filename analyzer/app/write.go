@@ -2,12 +2,11 @@ package app
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 )
 
 // Phase is a step of a write or of maintenance.
-type Phase = HudiPhase
+type Phase string
 
 // The phases that Delta Lake and Iceberg have besides [PhaseSource], [PhaseDataWrite] and [PhaseExecution].
 const (
@@ -146,13 +145,12 @@ func ShareElapsed(spans []NamedSpan) []Count {
 		at          Time
 		name, delta int
 	}
-	seen := map[string]bool{}
+	var names []string // there are few
 	for _, s := range spans {
-		if s.Millis().Valid {
-			seen[s.Name] = true
+		if at, seen := slices.BinarySearch(names, s.Name); !seen && s.Millis().Valid {
+			names = slices.Insert(names, at, s.Name)
 		}
 	}
-	names := slices.Sorted(maps.Keys(seen))
 	edges := make([]edge, 0, 2*len(spans))
 	for _, s := range spans {
 		if s.Millis().Valid {

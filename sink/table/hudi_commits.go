@@ -109,7 +109,7 @@ var hudiCommitsTable = newCommitTable(HudiCommits, "One row per completed instan
 		ofWrites("log_files_written", "The log files among the files.", func(w *app.CommitWrites) int64 { return w.LogFiles }),
 		ofWrites("log_write_bytes", "The bytes written to them.", func(w *app.CommitWrites) int64 { return w.LogBytes }),
 		ofWrites("small_files", "Base files written that are under 32 MiB.", func(w *app.CommitWrites) int64 { return w.SmallFiles }),
-		columnar.OptInt("new_file_groups", "File groups that it started.", func(r commitRow) app.Opt[int64] {
+		columnar.OptInt("new_file_groups", "File groups that it started. NULL where the commit cannot tell.", func(r commitRow) app.Opt[int64] {
 			return known(r.Writes.V.NewFileGroups, r.Writes.Valid && r.Writes.V.PossibleFileGroups == 0)
 		}),
 		ofWrites("replaced_file_groups", "File groups that it replaced.", func(w *app.CommitWrites) int64 { return w.ReplacedFileGroups }),

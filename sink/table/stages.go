@@ -63,7 +63,7 @@ var stageHudiColumns = []columnar.Column[stageRow]{
 	columnar.Text("hudi_table", "The Hudi table. The `hudi_` columns are NULL outside Hudi applications and for stages that never ran.", func(r stageRow) string { return hudiStage(r).Table }),
 	columnar.Text("hudi_operation", "The write or table service.", func(r stageRow) app.HudiOperation { return hudiStage(r).Operation }),
 	columnar.Text("hudi_operation_source", "The evidence that decided the operation.", func(r stageRow) string { return hudiStage(r).OperationSource }),
-	columnar.Text("hudi_phase", "The step of the operation.", func(r stageRow) app.HudiPhase { return hudiStage(r).Phase }),
+	columnar.Text("hudi_phase", "The step of the operation.", func(r stageRow) app.Phase { return hudiStage(r).Phase }),
 	columnar.Text("hudi_phase_source", "The evidence that decided the phase.", func(r stageRow) string { return hudiStage(r).PhaseSource }),
 	columnar.Text("hudi_sub_phase", "The step within the phase.", func(r stageRow) string { return hudiStage(r).SubPhase }),
 	columnar.Text("hudi_module", "The class in the job's label.", func(r stageRow) string { return hudiStage(r).Module }),

@@ -113,7 +113,7 @@ func (c *checker) stageHitOn(k *kind, name string, i int, coreMillis int64) *tal
 		t.StageID, t.StageAttempt, t.StageKey, t.QueryID = app.Some(s.ID), app.Some(s.Attempt), key, s.QueryID
 		t.Table, t.Phase, t.Format = h.Table, h.Phase, ""
 		if lake := c.Lakehouse.Stage(i); h.Phase != "" {
-			t.Format = app.FormatHudi
+			t.Table, t.Format = c.Hudi.TableOf(i), app.FormatHudi
 		} else if lake.Phase != app.PhaseUnknown {
 			t.Table, t.Phase, t.Format = lake.Table.String(), lake.Phase, lake.Table.Format
 		}

@@ -96,7 +96,7 @@ func isMetadataWork(h *app.HudiStage) bool {
 	return h.Phase == app.PhaseMetadataWrite || h.MetadataTable && h.Phase != app.PhaseTagging
 }
 
-func inPhase(phase app.HudiPhase) func(*app.HudiStage) bool {
+func inPhase(phase app.Phase) func(*app.HudiStage) bool {
 	return func(h *app.HudiStage) bool { return h.Phase == phase && !isMetadataWork(h) }
 }
 
@@ -160,7 +160,7 @@ func (c *checker) shareThreshold(limit float64) string {
 	return fmt.Sprintf("over %s of the time, and at least %s", humanize.Percent(limit), humanize.Millis(millis(c.t.HudiMinSeconds)))
 }
 
-func (c *checker) commonPhase(stages []int) app.HudiPhase {
+func (c *checker) commonPhase(stages []int) app.Phase {
 	phase := c.Hudi.Stages[stages[0]].Phase
 	if slices.ContainsFunc(stages, func(i int) bool { return c.Hudi.Stages[i].Phase != phase }) {
 		return ""

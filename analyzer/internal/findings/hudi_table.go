@@ -237,7 +237,7 @@ func usualCommits(table *hudiTable) (usual []*app.HudiSpan) {
 	return usual
 }
 
-var growthSettings = map[app.HudiPhase]string{
+var growthSettings = map[app.Phase]string{
 	app.PhaseTagging:       hudiSimpleIndex.setting,
 	app.PhaseDataWrite:     hudiAmplification.setting,
 	app.PhaseMarkers:       markerType,

@@ -9,7 +9,7 @@ import (
 )
 
 // upsertStep is an upsert of one stage.
-func (r *run) upsertStep(phase app.HudiPhase, subPhase string, tasks, taskMillis int64) *app.Stage {
+func (r *run) upsertStep(phase app.Phase, subPhase string, tasks, taskMillis int64) *app.Stage {
 	r.begin(app.OpWrite, "upsert")
 	return r.step(phase, subPhase, tasks, taskMillis)
 }
@@ -90,7 +90,7 @@ var hudiBoundaries = map[*kind][]boundary{
 	&hudiMetadata: {
 		{21, 20, func(r *run, n int64) { r.commit("upsert", app.PhaseMetadataWrite, "", n) }},
 		{0, 1, func(r *run, n int64) { // a lookup in the metadata table is no upkeep
-			r.commit("upsert", []app.HudiPhase{app.PhaseMarkers, app.PhaseTagging}[n], "", 50)
+			r.commit("upsert", []app.Phase{app.PhaseMarkers, app.PhaseTagging}[n], "", 50)
 			r.Hudi.Stages[2].MetadataTable = true
 		}},
 	},

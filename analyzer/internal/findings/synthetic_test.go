@@ -119,7 +119,7 @@ func (r *run) begin(op app.HudiOperation, writeType string) *app.HudiSpan {
 }
 
 // step adds a stage to the open span.
-func (r *run) step(phase app.HudiPhase, subPhase string, tasks, taskMillis int64) *app.Stage {
+func (r *run) step(phase app.Phase, subPhase string, tasks, taskMillis int64) *app.Stage {
 	s, n := r.stage(tasks, taskMillis), len(r.Hudi.Spans)-1
 	s.ParentIDs = []int{s.ID - 1}
 	span := &r.Hudi.Spans[n]
@@ -130,7 +130,7 @@ func (r *run) step(phase app.HudiPhase, subPhase string, tasks, taskMillis int64
 }
 
 // commit adds a write whose stages of one kind take percent of its 1,000 seconds.
-func (r *run) commit(writeType string, phase app.HudiPhase, subPhase string, percent int64) (*app.HudiSpan, *app.Stage) {
+func (r *run) commit(writeType string, phase app.Phase, subPhase string, percent int64) (*app.HudiSpan, *app.Stage) {
 	span := r.begin(app.OpWrite, writeType)
 	r.step(app.PhaseSource, "", testCores, 1).Metrics.ShuffleWriteRecords = 1000
 	r.step(app.PhaseDataWrite, "", testCores, (100-percent)*10*second)

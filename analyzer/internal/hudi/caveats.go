@@ -24,7 +24,7 @@ func (at *attribution) caveats(h *app.Hudi) []string {
 		}
 		return t
 	}
-	in := func(phase app.HudiPhase) func(*job, *stage) bool {
+	in := func(phase app.Phase) func(*job, *stage) bool {
 		return func(_ *job, s *stage) bool { return h.Stages[s.position].Phase == phase }
 	}
 	all := count(func(*job, *stage) bool { return true })

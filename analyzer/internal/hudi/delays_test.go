@@ -24,7 +24,7 @@ func (r run) onlySpan(t *testing.T, step fixture.HudiStep) app.HudiSpan {
 // TestPlantedDelayRaisesItsPhaseAlone compares each delayed upsert with the same upsert
 // undelayed. The times are those in the stored logs, so the margins only cover their noise.
 func TestPlantedDelayRaisesItsPhaseAlone(t *testing.T) {
-	phases := map[string]app.HudiPhase{"source": app.PhaseSource, "tagging": app.PhaseTagging, "write": app.PhaseDataWrite}
+	phases := map[string]app.Phase{"source": app.PhaseSource, "tagging": app.PhaseTagging, "write": app.PhaseDataWrite}
 	for _, name := range delayRuns {
 		r := load(t, fixture.Hudi(t, name))
 		var baseline app.HudiSpan

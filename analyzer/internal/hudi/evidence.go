@@ -205,7 +205,7 @@ func (j *job) readShapes() {
 }
 
 // servicePhase maps the steps of a write, which clustering and bootstrap reuse, to a service's execution.
-func servicePhase(phase app.HudiPhase, op app.HudiOperation) app.HudiPhase {
+func servicePhase(phase app.Phase, op app.HudiOperation) app.Phase {
 	if isService(op) && (phase == source || phase == tagging || phase == dataWrite) {
 		return execution
 	}

@@ -158,7 +158,7 @@ func TestWriteTokensNameStagesOfTheMatchingPhase(t *testing.T) {
 }
 
 // wantedPhase tells from a file's path, and the operation of the commit that wrote it, which phase that was.
-func (r run) wantedPhase(step fixture.HudiStep, path string) app.HudiPhase {
+func (r run) wantedPhase(step fixture.HudiStep, path string) app.Phase {
 	if strings.HasPrefix(path, ".hoodie/metadata/") {
 		return app.PhaseMetadataWrite
 	}

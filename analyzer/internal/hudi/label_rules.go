@@ -17,7 +17,7 @@ const (
 // step is what one piece of evidence says about a stage. Any part may be empty:
 // a storage listing has no phase of its own, and marker handling no operation.
 type step struct {
-	phase app.HudiPhase
+	phase app.Phase
 	sub   string
 	op    app.HudiOperation
 }

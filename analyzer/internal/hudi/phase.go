@@ -14,7 +14,7 @@ type stage struct {
 	stack    *stack
 	shape
 
-	phase       app.HudiPhase
+	phase       app.Phase
 	sub, source string
 
 	writes     bool // it writes the data table's files
@@ -24,7 +24,7 @@ type stage struct {
 	feedsInput bool // it is part of the query that a source stage reads
 }
 
-func (s *stage) set(phase app.HudiPhase, sub, source string) {
+func (s *stage) set(phase app.Phase, sub, source string) {
 	s.phase, s.sub, s.source = phase, sub, source
 }
 
@@ -78,7 +78,7 @@ func (j *job) assignPhases() {
 // runsService also holds for a job that ends in index writes but shows no write of its own.
 func (j *job) runsService() bool { return isService(j.op) || j.op == "" && j.indexLast }
 
-func (j *job) setAll(phase app.HudiPhase, sub, source string) {
+func (j *job) setAll(phase app.Phase, sub, source string) {
 	for _, s := range j.stages {
 		s.set(phase, sub, source)
 	}

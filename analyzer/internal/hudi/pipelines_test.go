@@ -87,7 +87,7 @@ func TestPipelineStagesBelongToTheirCalls(t *testing.T) {
 }
 
 func TestPipelineFilesNameStagesOfTheMatchingPhase(t *testing.T) {
-	phases := map[string]app.HudiPhase{"data": app.PhaseDataWrite, "service": app.PhaseExecution, "metadata": app.PhaseMetadataWrite}
+	phases := map[string]app.Phase{"data": app.PhaseDataWrite, "service": app.PhaseExecution, "metadata": app.PhaseMetadataWrite}
 	eachPipeline(t, func(t *testing.T, p *pipeline) {
 		if len(p.Files) == 0 {
 			t.Error("no file was checked")

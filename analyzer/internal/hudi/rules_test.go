@@ -79,7 +79,7 @@ func frames(methods ...string) string {
 func TestStacks(t *testing.T) {
 	for name, c := range map[string]struct {
 		details string
-		phase   app.HudiPhase
+		phase   app.Phase
 		op      app.HudiOperation
 	}{
 		"dedup of 0.13":  {frames("HoodieJavaRDD.mapToPair", "HoodieWriteHelper.doDeduplicateRecords"), source, app.OpWrite},
@@ -135,14 +135,6 @@ func TestVersionFromJars(t *testing.T) {
 		if got := version(&app.Environment{Spark: app.Properties{{Key: "spark.jars", Value: jar}}}); got != want {
 			t.Errorf("%s: got %q, want %q", jar, got, want)
 		}
-	}
-}
-
-func TestOverlappingPhasesShareTheirTime(t *testing.T) {
-	// Phase 0 runs 0-100, twice over for a while; phase 1 runs 60-140; then a gap.
-	got := elapsedByPhase([]edge{{0, 0, 1}, {100, 0, -1}, {10, 0, 1}, {70, 0, -1}, {60, 1, 1}, {140, 1, -1}, {200, 1, 1}, {205, 1, -1}})
-	if len(got) != 2 || got[0].N != 60+20 || got[1].N != 20+40+5 {
-		t.Errorf("got %v", got)
 	}
 }
 

@@ -101,7 +101,7 @@ func (at *attribution) measure(s *span) app.HudiSpan {
 			m.BatchID = first.batch
 		}
 	}
-	var edges []edge
+	var running []app.NamedSpan
 	cover := func(t app.Span) {
 		if t.Millis().Valid {
 			m.Start, m.End = min(cmp.Or(m.Start, t.Start), t.Start), max(m.End, t.End)
@@ -114,62 +114,15 @@ func (at *attribution) measure(s *span) app.HudiSpan {
 			m.Stages = append(m.Stages, stage.position)
 			if t := at.interval(stage); t.Millis().Valid {
 				cover(t)
-				phase := slices.Index(phasesByName, cmp.Or(stage.phase, app.PhaseUnknown))
-				edges = append(edges, edge{t.Start, phase, 1}, edge{t.End, phase, -1})
+				running = append(running, app.NamedSpan{Name: string(cmp.Or(stage.phase, app.PhaseUnknown)), Span: t})
 			}
 		}
 	}
 	slices.Sort(m.Stages)
-	m.PhaseMillis = elapsedByPhase(edges)
+	m.PhaseMillis = app.ShareElapsed(running)
 	m.DriverMillis = m.Millis().V
 	for _, c := range m.PhaseMillis {
 		m.DriverMillis -= c.N
 	}
 	return m
-}
-
-var phasesByName = slices.Sorted(slices.Values(app.HudiPhases()))
-
-// edge is a stage's start or end.
-type edge struct {
-	at           app.Time
-	phase, delta int // an index into phasesByName; +1 or -1
-}
-
-// elapsedByPhase shares out each moment among the phases that have a stage running.
-// The parts add up to exactly the time that the stages cover.
-func elapsedByPhase(edges []edge) []app.Count {
-	slices.SortFunc(edges, func(a, b edge) int { return cmp.Compare(a.at, b.at) })
-	phases := make([]struct {
-		seen    bool
-		running int
-		millis  int64
-	}, len(phasesByName))
-	for i, e := range edges {
-		if i > 0 {
-			var active int64
-			for _, p := range phases {
-				if p.running > 0 {
-					active++
-				}
-			}
-			left := int64(e.at - edges[i-1].at)
-			for p := range phases {
-				if phases[p].running > 0 {
-					share := left / active
-					phases[p].millis += share
-					left, active = left-share, active-1
-				}
-			}
-		}
-		phases[e.phase].seen = true
-		phases[e.phase].running += e.delta
-	}
-	var counts []app.Count
-	for i, p := range phases {
-		if p.seen {
-			counts = append(counts, app.Count{Name: string(phasesByName[i]), N: p.millis})
-		}
-	}
-	return counts
 }

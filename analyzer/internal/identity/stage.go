@@ -45,7 +45,7 @@ func stageIdentities(a *app.Application, hudi *app.Hudi, queries []query) []app.
 		}
 		key, planned := k.fromPlan(s)
 		if h := hudiStage(hudi, i); h != nil && (!planned || h.Phase != app.PhaseSource) {
-			key = fromHudi(s, h)
+			key = fromHudi(s, h, hudi.TableOf(i))
 		} else if !planned {
 			key = k.fromCallSite(s)
 		}
@@ -67,9 +67,9 @@ func hudiStage(hudi *app.Hudi, i int) *app.HudiStage {
 	return &hudi.Stages[i]
 }
 
-func fromHudi(s *app.Stage, h *app.HudiStage) stageKey {
+func fromHudi(s *app.Stage, h *app.HudiStage, table string) stageKey {
 	action, file, _ := splitCallSite(s.Name)
-	table := mask(h.Table)
+	table = mask(table)
 	if h.MetadataTable {
 		table += " metadata"
 	}

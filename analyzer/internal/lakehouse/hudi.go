@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/stagescan/stagescan/analyzer/app"
-	"github.com/stagescan/stagescan/analyzer/internal/plantext"
 	"github.com/stagescan/stagescan/analyzer/internal/statement"
 )
 
@@ -46,7 +45,7 @@ func (r *run) hudi(h *app.Hudi) (drafts []*draft) {
 		if owner != nil {
 			d.QueryID = app.Some(owner.Head.ID)
 		}
-		if d.Table, d.Operation = r.hudiTable(span, owner), hudiOperation(span, owner); d.Operation == app.OperationWrite {
+		if d.Table, d.Operation = r.hudiTable(span), hudiOperation(span, owner); d.Operation == app.OperationWrite {
 			d.Command = ""
 		}
 		drafts = append(drafts, d)
@@ -55,19 +54,11 @@ func (r *run) hudi(h *app.Hudi) (drafts []*draft) {
 }
 
 // hudiTable falls back on the name in Hudi's labels, which is no catalog's, only where the path is unknown.
-func (r *run) hudiTable(span *app.HudiSpan, owner *statement.Statement) app.Table {
-	table := app.Table{Path: span.BasePath, Format: app.FormatHudi}
-	if table.Path == "" && owner != nil && owner.Name == "SaveIntoDataSourceCommand" {
-		options := plantext.ParseSave(owner.Arguments).Options
-		if name := options["hoodie.table.name"]; span.Table == "" || name == "" || name == span.Table {
-			table.Path = options["path"]
-		}
+func (r *run) hudiTable(span *app.HudiSpan) app.Table {
+	if span.BasePath == "" {
+		return app.Table{Name: span.Table, Format: app.FormatHudi}
 	}
-	if table.Path == "" {
-		table.Name = span.Table
-		return table
-	}
-	return r.tables.Complete(table)
+	return r.tables.Complete(app.Table{Path: span.BasePath, Format: app.FormatHudi})
 }
 
 func hudiOperation(span *app.HudiSpan, owner *statement.Statement) app.Operation {

@@ -74,6 +74,8 @@ func Of(a *app.Application) []*Statement {
 			all, running = append(all, s), append(running, s)
 		}
 		s.Queries, owners[q.ID] = append(s.Queries, q), s
+		// Before Spark 3.4 only a job's failure shows, and that may be a nested execution's.
+		s.Failed = s.Failed || !s.Head.ErrorLogged && a.QueryStatus(q) == app.QueryFailed
 	}
 	for i := range a.Stages {
 		if stage := &a.Stages[i]; stage.Ran() && stage.QueryID.Valid && owners[stage.QueryID.V] != nil {

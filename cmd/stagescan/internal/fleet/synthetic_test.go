@@ -97,7 +97,7 @@ func streamer(d, commits int, change func(commit int, s *synthetic)) *app.Analys
 	a := runOf("streamer", d, func(s *synthetic) {
 		s.App.Stages, s.Identity.Stages, s.Hudi, s.App.Completed, s.Outcome.Kind = nil, nil, &app.Hudi{}, false, app.OutcomeRunning
 		for i := range commits {
-			for _, phase := range []app.HudiPhase{app.PhaseTagging, app.PhaseDataWrite} {
+			for _, phase := range []app.Phase{app.PhaseTagging, app.PhaseDataWrite} {
 				s.addStage(string(phase))
 				s.Hudi.Stages = append(s.Hudi.Stages, app.HudiStage{Table: "trips", Operation: app.OpWrite, Phase: phase, Span: app.Some(i)})
 			}

@@ -142,7 +142,7 @@ func (p Pages) phaseTable(owner string) *page.Table {
 	type group = appview.Group
 	return page.NewTable(owner+" phases", appview.Phases(p.Analysis),
 		page.Text("Phase", page.Name, func(g group) page.Cell {
-			return page.Cell{Link: page.Link{Text: g.Name}, Color: page.PhaseColor(app.HudiPhase(g.Name))}
+			return page.Cell{Link: page.Link{Text: g.Name}, Color: page.PhaseColor(app.Phase(g.Name))}
 		}),
 		page.Number("Share of stage time", page.Share, func(g group) app.Opt[float64] { return g.Share }),
 		page.Number("Elapsed", page.Millis, func(g group) int64 { return g.ElapsedMillis }),

@@ -123,7 +123,7 @@ func (p Pages) timeline(stages []int) timeline {
 func (t *timeline) palette(analysis *app.Analysis) func(stage int) template.CSS {
 	if appview.Phased(analysis) {
 		for _, g := range appview.Phases(analysis) {
-			t.Legend = append(t.Legend, swatch{page.PhaseColor(app.HudiPhase(g.Name)), g.Name})
+			t.Legend = append(t.Legend, swatch{page.PhaseColor(app.Phase(g.Name)), g.Name})
 		}
 		return func(i int) template.CSS { return page.PhaseColor(appview.Attribution(analysis, i).Phase) }
 	}
