@@ -318,7 +318,8 @@ func TestEveryHudiCommitIsAWriteAndNamesakesStayApart(t *testing.T) {
 		}
 		for _, call := range run.Steps {
 			for _, instant := range call.Instants {
-				if !slices.ContainsFunc(a.Lakehouse.Writes, func(w app.Write) bool {
+				// With a metadata table, a savepoint runs no job.
+				if instant.Operation != string(app.OpSavepoint) && !slices.ContainsFunc(a.Lakehouse.Writes, func(w app.Write) bool {
 					sameKind := string(w.Operation) == instant.Operation || w.Operation.ChangesRows() && instant.Operation == string(app.OpWrite)
 					return sameKind && int64(w.Start) <= call.EndedAtMillis && int64(w.End) >= call.StartedAtMillis && (w.Table.Path == "" || strings.HasSuffix(w.Table.Path, "/"+call.Table))
 				}) {

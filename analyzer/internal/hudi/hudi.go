@@ -50,7 +50,7 @@ func Attribute(a *app.Application, labelsOnly bool) *app.Hudi {
 		stacks:     map[string]*stack{},
 		frames:     frameCache{},
 		shaper:     shaper{computedBy: map[int]*job{}},
-		calls:      findCalls(a.Queries),
+		calls:      findCalls(a),
 		version:    version(&a.Environment),
 	}
 	at.jobs = at.groupJobs()

@@ -25,6 +25,8 @@ type run struct {
 type draft struct {
 	app.Write
 	stages []stage
+	// onlyDeclares marks a statement on a table's schema or properties, which writes no data.
+	onlyDeclares bool
 }
 
 // stage is a stage attempt with its phase.
@@ -63,7 +65,7 @@ func Attribute(a *app.Application, hudi *app.Hudi, statements []*statement.State
 func newDraft(s *statement.Statement, table app.Table, operation app.Operation, command string) *draft {
 	return &draft{Write: app.Write{
 		Span: s.Span(), Table: table, Operation: operation, Command: command, Failed: s.Failed, QueryID: app.Some(s.Head.ID),
-	}}
+	}, onlyDeclares: s.Name == "CreateTable" || s.Name == "AlterTable"}
 }
 
 // extend adds a statement to an operation that Spark did not log as one.
@@ -102,6 +104,9 @@ func (r *run) measure(d *draft) app.Write {
 	}
 	if w.Failed || !w.End.Known() {
 		w.Changes = app.Changes{}
+	} else if d.onlyDeclares {
+		none := app.Some[int64](0)
+		w.RowsInserted, w.RowsWritten, w.FilesAdded, w.BytesAdded = none, none, none, none
 	}
 	return w
 }

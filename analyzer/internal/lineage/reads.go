@@ -106,7 +106,8 @@ func (s *scanned) add(node *app.PlanNode, q *app.Query) {
 		s.bytes = cmp.Or(s.bytes, node.Metric("total data file size (bytes)"))
 	}
 	s.files, s.bytes = cmp.Or(s.files, node.Metric("number of files read")), cmp.Or(s.bytes, node.Metric("size of files read"))
-	if rows := node.Metric(app.OutputRows); rows.Valid && s.rowsOf != q.ID {
+	// A task sends no update for a count of 0.
+	if rows := node.Metric(app.OutputRows); (rows.Valid || len(node.StageIDs) > 0) && s.rowsOf != q.ID {
 		s.rows, s.rowsOf = app.Some(s.rows.V+rows.V), q.ID
 	}
 	s.stageIDs = append(s.stageIDs, node.StageIDs...)

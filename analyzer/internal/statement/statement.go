@@ -132,10 +132,25 @@ func (s *Statement) mayHaveCaused(q *app.Query) bool {
 	return nests && sameWork
 }
 
-// delegatesTo reports whether the statement does its writing through an inner command.
+// delegatesTo reports whether the statement does its writing through an inner command. Any other is on a thread of its own.
 func (s *Statement) delegatesTo(inner Command) bool {
-	wraps := containsAny(s.Name, "AsSelect", "SaveInto", "DirCommand", "Hoodie", "WriteToDataSourceV2", "ExecV1") || s.Name == "Call"
-	return wraps && containsAny(inner.Name, "AppendData", "Overwrite", "InsertInto", "SaveInto", "WriteToDataSourceV2", "WriteIntoDelta")
+	isV2Write := strings.HasPrefix(inner.Name, "AppendData") || strings.HasPrefix(inner.Name, "Overwrite")
+	isHudisRowWriter := inner.Name == "AppendData" && !strings.Contains(inner.Arguments, "IcebergWrite")
+	switch isSave := inner.Name == "SaveIntoDataSourceCommand"; {
+	case strings.Contains(s.Name, "Hoodie"):
+		return isHudisRowWriter || isSave && !containsAny(inner.Arguments, "Delta", "Jdbc", "Kafka")
+	case strings.Contains(s.Name, "AsSelect"):
+		return isV2Write || isSave || containsAny(inner.Name, "InsertInto", "WriteIntoDelta")
+	case s.Name == "SaveIntoDataSourceCommand" && !containsAny(s.Arguments, "Delta", "Jdbc", "Kafka"):
+		return isHudisRowWriter
+	case s.Name == "SaveIntoDataSourceCommand", strings.HasSuffix(s.Name, "ExecV1"):
+		return inner.Name == "WriteIntoDeltaCommand" // on Databricks
+	case s.Name == "Call":
+		return isV2Write
+	case strings.HasSuffix(s.Name, "DirCommand"):
+		return strings.Contains(inner.Name, "InsertInto")
+	}
+	return s.Name == "WriteToDataSourceV2" && inner.Name == s.Name
 }
 
 // namesPathOf reports whether the statement's arguments have the path that one of q's scans starts with.

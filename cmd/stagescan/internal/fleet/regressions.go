@@ -65,11 +65,12 @@ const (
 
 // BaselineRun is a normal run or commit, in the metric of its regression.
 type BaselineRun struct {
-	AppID     string    `json:"app_id"`
-	AppKey    string    `json:"app_key"`
-	Instant   string    `json:"instant,omitempty"`
-	StartedAt time.Time `json:"started_at"`
-	Millis    int64     `json:"value_ms"`
+	AppID     string       `json:"app_id"`
+	AppKey    string       `json:"app_key"`
+	Instant   string       `json:"instant,omitempty"`
+	WriteID   app.Opt[int] `json:"write_id,omitzero"`
+	StartedAt time.Time    `json:"started_at"`
+	Millis    int64        `json:"value_ms"`
 }
 
 // SlowRun is a run or commit that was slow in one metric.
@@ -202,7 +203,7 @@ func (b *builder) regression(e episode, plans planOperators, grown *GrownTable) 
 		normal := b.origins[s]
 		run := BaselineRun{AppID: normal.run.ID, AppKey: normal.run.Key, StartedAt: s.StartedAt.UTC(), Millis: s.Values[m]}
 		if normal.commit != nil {
-			run.Instant = normal.commit.instant
+			run.Instant, run.WriteID = normal.commit.instant, normal.commit.write
 		}
 		r.BaselineRuns = append(r.BaselineRuns, run)
 	}

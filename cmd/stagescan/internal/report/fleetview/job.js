@@ -19,7 +19,7 @@ const regressionCard = (r) => {
   return card([`${commitsOf(r) || metricNames[r.metric]}: ${format("ratio", r.ratio)} the usual`, statusBadge(r)],
     el("p", { class: "muted" },
       `${format(unit, r.value_ms)} against ${format(unit, r.baseline_ms)}, first in ${r.app_id} at ${format("time", r.started_at)} UTC. `,
-      `${plural(r.slow_runs, r.operation ? "commit" : "run")} slow in all. Set against ${r.baseline_runs.map((b) => b.instant ?? b.app_id).join(", ")}.`),
+      `${plural(r.slow_runs, r.operation ? "commit" : "run")} slow in all. Set against ${r.baseline_runs.map((b) => (b.write_id == null ? b.instant ?? b.app_id : `write ${b.write_id}`)).join(", ")}.`),
     data.site
       ? el("p", null, runLink(r.app_key, "", "Open that run"), !r.operation && [" · ", runLink(r.app_key, "/compare", "Compare it with its usual runs")])
       : el("p", null, command(r.command)),

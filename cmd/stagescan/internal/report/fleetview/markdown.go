@@ -158,7 +158,9 @@ func regressionItem(r *fleet.Regression) string {
 	}
 	normal := make([]string, len(r.BaselineRuns))
 	for i, run := range r.BaselineRuns {
-		normal[i] = cmp.Or(run.Instant, run.AppID, run.AppKey)
+		if normal[i] = cmp.Or(run.Instant, run.AppID, run.AppKey); run.WriteID.Valid {
+			normal[i] = fmt.Sprint("write ", run.WriteID.V)
+		}
 	}
 	return item + "\n  - Set against " + text(strings.Join(normal, ", ")) + "\n  - " + code(r.Command)
 }

@@ -118,7 +118,8 @@ const tables = () => [
 
 /** @param {string} label @param {object[]} writers @param {object} nameColumn @param {object[]} more columns @returns {Array} */
 const phasesByTable = (label, writers, nameColumn, more) => {
-  const name = (w) => w.table_name || w.base_path || "Unnamed table";
+  const shared = (w) => writers.some((other) => other !== w && other.table_name === w.table_name);
+  const name = (w) => (!shared(w) && w.table_name) || w.table_path || w.base_path || w.table_name || "Unnamed table";
   const used = (w) => data.phases.filter((p) => w.phases_ms[p.phase] > 0);
   const total = (step) => Object.values(step.phases_ms).reduce((a, b) => a + b, 0);
   const stacked = (w, title, unit, value) => ui.chart({
