@@ -24,6 +24,7 @@ func Identify(analysis *app.Analysis, rules []Rule) app.Identity {
 		Stages:  stageIdentities(a, analysis.Hudi, queries),
 		Queries: make([]app.QueryIdentity, len(queries)),
 	}
+	labelTableStages(id.Stages, analysis.Lakehouse.Stages)
 	for i := range queries {
 		id.Queries[i] = queries[i].identity()
 	}

@@ -110,7 +110,7 @@ func tablesOf(queries []query, analysis *app.Analysis) (names []string) {
 	var last app.Table
 	for i := range analysis.Lineage.Accesses {
 		if table := analysis.Lineage.Accesses[i].Table; table != last {
-			add(cmp.Or(catalogName(table.Name), tableAt(table.Path)))
+			add(shortName(table))
 			last = table
 		}
 	}

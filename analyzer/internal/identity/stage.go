@@ -60,6 +60,27 @@ func stageIdentities(a *app.Application, hudi *app.Hudi, queries []query) []app.
 	return identities
 }
 
+// labelTableStages names by table and phase those of Delta's and Iceberg's stages whose plan or call site is the format's own.
+func labelTableStages(identities []app.StageIdentity, stages []app.TableStage) {
+	type work struct {
+		table app.Table
+		phase app.Phase
+	}
+	labels := map[work]string{}
+	for i, s := range stages {
+		id, w := &identities[i], work{s.Table, s.Phase}
+		if s.Phase == "" || s.Phase == app.PhaseUnknown || s.Table.Format == app.FormatHudi || id.Source == app.StageFromPlan && !s.Phase.ReadsLog() {
+			continue
+		}
+		if labels[w] == "" {
+			labels[w] = strings.TrimPrefix(shortName(s.Table)+": "+strings.ToLower(strings.ReplaceAll(string(s.Phase), "_", " ")), ": ")
+		}
+		id.Label = labels[w]
+	}
+}
+
+func shortName(t app.Table) string { return cmp.Or(catalogName(t.Name), tableAt(t.Path)) }
+
 func hudiStage(hudi *app.Hudi, i int) *app.HudiStage {
 	if hudi == nil || hudi.Stages[i].Phase == "" || hudi.Stages[i].Phase == app.PhaseUnknown {
 		return nil

@@ -80,3 +80,10 @@ func writeBars(writes []app.Write, life app.Span) []bar {
 	}
 	return bars
 }
+
+// coloursByPhase is false for a run that is mostly queries, whose timeline would be grey.
+func coloursByPhase(analysis *app.Analysis) bool {
+	return analysis.Hudi != nil || appview.Phased(analysis) && !slices.ContainsFunc(appview.Phases(analysis), func(g appview.Group) bool {
+		return g.Name == string(app.PhaseUnknown) && g.Share.V > 0.5
+	})
+}

@@ -93,6 +93,9 @@ func (v runView) sections() (links []page.Link) {
 	return links
 }
 
+// ColoursByPhase says what the timeline's colours mean.
+func (v runView) ColoursByPhase() bool { return coloursByPhase(v.Analysis) }
+
 // BusyShare is the part of the core time held in which tasks ran.
 func (v runView) BusyShare() app.Opt[float64] {
 	usage := &v.App.Usage

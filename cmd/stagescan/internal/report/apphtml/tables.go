@@ -40,7 +40,7 @@ func (p Pages) stageTable(indexes []int) *page.Table {
 		page.Text("Stage", page.Tight, func(i int) page.Cell { return page.Cell{Link: p.stageLink(stage(i).Ref())} }),
 		page.Text("Work", page.Prose, func(i int) page.Cell {
 			cell := page.Cell{Link: page.Link{Text: p.Identity.Stages[i].Label}, Note: safetext.Cut(stage(i).Description, 120)}
-			if phase := appview.Attribution(p.Analysis, i).Phase; appview.Phased(p.Analysis) {
+			if phase := appview.Attribution(p.Analysis, i).Phase; p.Hudi != nil || phase != app.PhaseUnknown {
 				cell.Color, cell.Badge = page.PhaseColor(phase), string(phase)
 			}
 			return cell

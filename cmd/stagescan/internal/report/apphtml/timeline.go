@@ -119,9 +119,9 @@ func (p Pages) timeline(stages []int) timeline {
 }
 
 // palette fills the legend and returns each stage's colour: that of its
-// phase, or in a run without phases that of its job's description or call site.
+// phase, or else that of its job's description or call site.
 func (t *timeline) palette(analysis *app.Analysis) func(stage int) template.CSS {
-	if appview.Phased(analysis) {
+	if coloursByPhase(analysis) {
 		for _, g := range appview.Phases(analysis) {
 			t.Legend = append(t.Legend, swatch{page.PhaseColor(app.Phase(g.Name)), g.Name})
 		}

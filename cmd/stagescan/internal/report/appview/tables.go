@@ -12,9 +12,9 @@ import (
 	"github.com/stagescan/stagescan/internal/safetext"
 )
 
-// Phased reports whether any stage has a phase.
+// Phased reports whether a run wrote a Hudi, Delta or Iceberg table, and so is shown by phase.
 func Phased(analysis *app.Analysis) bool {
-	return analysis.Hudi != nil || len(analysis.Lakehouse.Stages) > 0
+	return analysis.Hudi != nil || len(analysis.Lakehouse.Writes) > 0
 }
 
 // PhaseOwner returns the word that says whose phases some analyses have, for a heading.

@@ -46,7 +46,7 @@ func tableJobs(site *page.Site, label string, jobs []fleet.TableJob) *page.Table
 	type job = fleet.TableJob
 	return page.NewTable(label, jobs,
 		page.Text("Job", page.Name, func(j job) page.Cell { return page.Cell{Link: page.Link{Text: j.JobKey, Href: site.Job(j.JobKey)}} }),
-		page.Text("Latest", page.Tight, func(j job) page.Cell {
+		page.Text("Operation", page.Tight, func(j job) page.Cell {
 			link := page.Link{Text: string(j.Operation), Href: site.Run(j.AppKey)}
 			if j.QueryID.Valid {
 				link.Href = site.Query(j.AppKey, j.QueryID.V)
