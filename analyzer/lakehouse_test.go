@@ -211,6 +211,9 @@ func TestLineageFindsTheTablesAndInventsNone(t *testing.T) {
 				}
 			}
 			for _, x := range accesses {
+				if x.Direction == app.DirectionWrite && string(x.Operation) != s.Operation {
+					t.Errorf("%s: the write of %s is %s, want %s", s.Label, x.Table, x.Operation, s.Operation)
+				}
 				tables := want[x.Direction]
 				if x.ForWrite {
 					tables = want[app.DirectionWrite]

@@ -66,6 +66,10 @@ func (p Plan) Rows(i int) Opt[int64] {
 			}
 		}
 	}
+	// One that counts them, and had input, passed on none: a task sends no update for 0.
+	if slices.ContainsFunc(p[i].Metrics, func(m Metric) bool { return m.Name == OutputRows }) {
+		rows.V = 0
+	}
 	return rows
 }
 

@@ -30,7 +30,7 @@ func (d *Decoder) Arguments(e *QueryStart) string {
 		return ""
 	}
 	name := plantext.CommandName(d.texts.get(e.Plan.nodes[0].name.in(e.Plan.text)))
-	if !writeCommands[name] {
+	if !writeCommands[name] && !plantext.IsAlter(name) {
 		return ""
 	}
 	arguments := firstLine(argumentsOf(name, e.PlanText))

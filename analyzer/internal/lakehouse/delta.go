@@ -80,13 +80,25 @@ func (r *run) deltaCommand(s *statement.Statement) (command, bool) {
 		return command{}, false
 	}
 	if s.Node == nil {
-		return command{app.OperationAppend, "STREAMING UPDATE"}, true
+		return command{sinkOperation(s), "STREAMING UPDATE"}, true
 	}
 	c, found := sparkCommand(s)
 	if c.operation == app.OperationAppend || c.operation == app.OperationOverwrite && !strings.Contains(s.Name, "Table") {
 		c.word = "WRITE"
 	}
 	return c, found
+}
+
+// sinkOperation tells a stream that writes its whole result each time.
+func sinkOperation(s *statement.Statement) app.Operation {
+	for _, q := range s.Queries {
+		if slices.ContainsFunc(q.Plan, func(n app.PlanNode) bool {
+			return strings.Contains(n.Name, "StateStoreSave") && strings.Contains(n.Description, ", Complete")
+		}) {
+			return app.OperationOverwrite
+		}
+	}
+	return app.OperationAppend
 }
 
 // namesDelta tells a write through Delta from one of plain files into a table's folder.
@@ -106,13 +118,15 @@ func sparkCommand(s *statement.Statement) (command, bool) {
 		return command{app.OperationCreate, "CREATE TABLE"}, ranQuery || !strings.HasSuffix(s.Arguments, ", true")
 	case strings.Contains(name, "ReplaceTable"):
 		return command{app.OperationOverwrite, "REPLACE TABLE"}, true
-	case name == "AlterTable":
+	case plantext.IsAlter(name):
 		return command{app.OperationAlter, "ALTER TABLE"}, true
 	case name == "DeleteFromTable", name == "TruncateTable":
 		return command{app.OperationDelete, "DELETE"}, true
 	case strings.HasPrefix(name, "Overwrite"), name == "SaveIntoDataSourceCommand" && plantext.ParseSave(s.Arguments).Mode == "Overwrite":
 		return command{app.OperationOverwrite, "INSERT OVERWRITE"}, true
-	case strings.HasPrefix(name, "AppendData"), name == "SaveIntoDataSourceCommand", name == "WriteToDataSourceV2":
+	case name == "WriteToDataSourceV2":
+		return command{sinkOperation(s), "INSERT"}, true
+	case strings.HasPrefix(name, "AppendData"), name == "SaveIntoDataSourceCommand":
 		return command{app.OperationAppend, "INSERT"}, true
 	}
 	return command{}, false

@@ -228,7 +228,7 @@ func (c rowChange) matchedInSubquery() (rows, files app.Opt[int64]) {
 	for at := c.target; len(c.plan[at].Children) == 1; {
 		if at = c.plan[at].Children[0]; strings.Contains(c.plan[at].Description, "Aggregate(keys=[_file#") && len(c.plan[at].Children) == 1 {
 			// The highest aggregate is the final one, and the lowest takes the rows.
-			rows, files = c.plan.Rows(c.plan[at].Children[0]), cmp.Or(files, c.plan[at].Metric(app.OutputRows))
+			rows, files = c.plan.Rows(c.plan[at].Children[0]), cmp.Or(files, c.plan.Rows(at))
 		}
 	}
 	return rows, files

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/analyzer/internal/naming"
+	"github.com/stagescan/stagescan/analyzer/internal/plantext"
 	"github.com/stagescan/stagescan/analyzer/internal/statement"
 )
 
@@ -65,7 +66,7 @@ func Attribute(a *app.Application, hudi *app.Hudi, statements []*statement.State
 func newDraft(s *statement.Statement, table app.Table, operation app.Operation, command string) *draft {
 	return &draft{Write: app.Write{
 		Span: s.Span(), Table: table, Operation: operation, Command: command, Failed: s.Failed, QueryID: app.Some(s.Head.ID),
-	}, onlyDeclares: s.Name == "CreateTable" || s.Name == "AlterTable"}
+	}, onlyDeclares: s.Name == "CreateTable" || plantext.IsAlter(s.Name)}
 }
 
 // extend adds a statement to an operation that Spark did not log as one.
@@ -115,7 +116,7 @@ func (r *run) measure(d *draft) app.Write {
 func (r *run) output(stages []stage, phase app.Phase) (rows, bytes app.Opt[int64]) {
 	for _, s := range stages {
 		logged := &r.app.Stages[s.index]
-		if s.phase != phase || logged.Metrics.OutputBytes+logged.Metrics.OutputRecords == 0 {
+		if s.phase != phase || logged.Metrics.OutputRecords == 0 { // Spark writes a file for no rows too, and no table takes it
 			continue
 		}
 		if !logged.RanEachTaskOnce() {

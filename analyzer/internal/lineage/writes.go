@@ -29,7 +29,10 @@ func (t *tracer) lakehouseWrites(writes ...*app.Write) (accesses []access) {
 
 // plainWrite returns a statement's write to files, Hive, JDBC or Kafka, if it has one.
 func (t *tracer) plainWrite(s *statement.Statement) []access {
-	table, operation := t.tables.Target(s), plainOperation(s)
+	if inserts := s.Inserts(); len(inserts) > 0 {
+		return t.severalWrites(s, inserts)
+	}
+	table, operation := t.tables.Target(s), plainOperation(s, s.Command)
 	// A lakehouse table that was created has its write, unless it was there already.
 	if table.String() == "" || operation == "" || table.Format.Lakehouse() && strings.Contains(s.Name, "AsSelect") {
 		return nil
@@ -37,7 +40,7 @@ func (t *tracer) plainWrite(s *statement.Statement) []access {
 	x := access{Access: app.Access{Direction: app.DirectionWrite, Table: table, Operation: operation}}
 	for _, q := range s.Queries {
 		if node := statement.CommandOf(q).Node; node != nil && node.Metric("number of written files").Valid {
-			x.Files, x.Bytes, x.Rows = node.Metric("number of written files"), node.Metric("written output"), node.Metric(app.OutputRows)
+			x.countWritten(node)
 		}
 	}
 	var rows, bytes int64
@@ -56,28 +59,43 @@ func (t *tracer) plainWrite(s *statement.Statement) []access {
 	return []access{x}
 }
 
+func (t *tracer) severalWrites(s *statement.Statement, inserts []statement.Command) (accesses []access) {
+	for _, c := range inserts {
+		if table := t.tables.TargetOf(c); table.String() != "" {
+			x := access{Access: app.Access{Direction: app.DirectionWrite, Table: table, Operation: cmp.Or(plainOperation(s, c), app.OperationWrite)}}
+			x.countWritten(c.Node)
+			accesses = append(accesses, x)
+		}
+	}
+	return merge(accesses)
+}
+
+func (x *access) countWritten(command *app.PlanNode) {
+	x.Files, x.Bytes, x.Rows = command.Metric("number of written files"), command.Metric("written output"), command.Metric(app.OutputRows)
+}
+
 // overwrites finds the save mode among a command's arguments, or the flag that a Hive write has after its SerDe or its folder.
 var overwrites = regexp.MustCompile(`[\])], Overwrite\b|SerDe, (?:(?:Map\(|\[)[^\])]*[\])], )?true, `)
 
 // plainOperation is empty for a statement that writes no plain table, though it may name one.
-func plainOperation(s *statement.Statement) app.Operation {
+func plainOperation(s *statement.Statement, c statement.Command) app.Operation {
 	switch {
-	case s.Node == nil:
+	case c.Node == nil:
 		return app.OperationAppend // a stream's sink
-	case strings.Contains(s.Name, "AsSelect"):
+	case strings.Contains(c.Name, "AsSelect"):
 		if len(s.Stages) == 0 && !s.Failed {
 			return "" // the table was there already
 		}
-		if strings.Contains(s.Arguments, "`, Append") {
+		if strings.Contains(c.Arguments, "`, Append") {
 			return app.OperationAppend
 		}
-		if strings.Contains(s.Arguments, "`, Overwrite") || strings.Contains(s.Name, "Replace") {
+		if strings.Contains(c.Arguments, "`, Overwrite") || strings.Contains(c.Name, "Replace") {
 			return app.OperationOverwrite
 		}
 		return app.OperationCreate
-	case !strings.Contains(s.Name, "InsertInto") && !strings.Contains(s.Name, "SaveInto"):
+	case !strings.Contains(c.Name, "InsertInto") && !strings.Contains(c.Name, "SaveInto"):
 		return ""
-	case strings.Contains(s.Name, "DirCommand") || overwrites.MatchString(s.Arguments):
+	case strings.Contains(c.Name, "DirCommand") || overwrites.MatchString(c.Arguments):
 		return app.OperationOverwrite
 	}
 	return app.OperationAppend

@@ -6,6 +6,8 @@ package naming
 
 import (
 	"cmp"
+	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -41,7 +43,19 @@ func NewDirectory(a *app.Application, statements []*statement.Statement) *Direct
 			d.note(target)
 		}
 	}
+	d.linkManagedTables()
 	return d
+}
+
+// linkManagedTables joins the name db.t to a path that ends in /db.db/t, which is where Spark's catalog puts it.
+func (d *Directory) linkManagedTables() {
+	for _, location := range slices.Sorted(maps.Keys(d.formats)) {
+		database, isManaged := strings.CutSuffix(path.Base(path.Dir(location)), ".db")
+		name := database + "." + path.Base(location)
+		if _, hasPath := d.paths[name]; isManaged && !hasPath && d.names[location] == "" && d.formats[name] != "" {
+			d.note(app.Table{Name: name, Path: location, Format: d.formats[name]})
+		}
+	}
 }
 
 func (d *Directory) noteScans(plan app.Plan) {
@@ -106,7 +120,7 @@ func (d *Directory) note(t app.Table) {
 	}
 	if t.Name != "" && t.Path != "" {
 		d.names[t.Path] = min(t.Name, cmp.Or(d.names[t.Path], t.Name))
-		if path, seen := d.paths[t.Name]; seen && path != t.Path {
+		if known, seen := d.paths[t.Name]; seen && known != t.Path {
 			d.paths[t.Name] = ""
 		} else {
 			d.paths[t.Name] = t.Path
@@ -172,6 +186,11 @@ func (d *Directory) Scope(scope string) Scan {
 // Target returns the table that a statement writes. It may know the format alone, or nothing.
 func (d *Directory) Target(s *statement.Statement) app.Table {
 	return d.complete(d.targets[s.Head])
+}
+
+// TargetOf returns the table that one of several commands of a statement writes.
+func (d *Directory) TargetOf(c statement.Command) app.Table {
+	return d.Complete(parseTarget(c, d.catalogs))
 }
 
 // Source returns the tables behind a stream's source.

@@ -98,7 +98,7 @@ func catalogTarget(c statement.Command, class, name string, catalogs *icebergCat
 	}
 	// The catalogs that stand in for Spark's own also create tables of other formats.
 	switch {
-	case strings.Contains(class, ".iceberg.") && (provider == "iceberg" || provider == "" && (!strings.Contains(class, "Session") || c.Name == "AlterTable")):
+	case strings.Contains(class, ".iceberg.") && (provider == "iceberg" || provider == "" && (!strings.Contains(class, "Session") || plantext.IsAlter(c.Name))):
 		table := catalogs.table(name, class)
 		table.Path = cmp.Or(table.Path, location)
 		return table

@@ -12,6 +12,15 @@ func CommandName(node string) string {
 	return strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(node), "Execute "), "Edge")
 }
 
+// alters are the commands behind ALTER TABLE: Spark's own, and those of Iceberg's extensions.
+var alters = []string{
+	"AlterTable", "SetWriteDistributionAndOrdering", "AddPartitionField", "DropPartitionField", "ReplacePartitionField",
+	"SetIdentifierFields", "DropIdentifierFields", "CreateOrReplaceBranch", "CreateOrReplaceTag", "DropBranch", "DropTag",
+}
+
+// IsAlter reports whether a command changes a V2 table's schema, layout or properties.
+func IsAlter(command string) bool { return slices.Contains(alters, command) }
+
 // Between returns the text from after the first open up to the next closing, or "".
 func Between(text, open, closing string) string {
 	_, rest, _ := strings.Cut(text, open)

@@ -38,15 +38,39 @@ type Command struct {
 // v2Commands are those of Spark's commands whose names do not start with Execute.
 var v2Commands = []string{
 	"AppendData", "Overwrite", "ReplaceData", "WriteDelta", "WriteToDataSourceV2", "DeleteFromTable", "TruncateTable",
-	"Call", "CreateTable", "ReplaceTable", "Atomic", "AlterTable", "CacheTable",
+	"Call", "CreateTable", "ReplaceTable", "Atomic", "CacheTable",
 }
 
 // CommandOf returns a query's command.
 func CommandOf(q *app.Query) Command {
-	for i := range q.Plan {
-		node := &q.Plan[i]
-		if strings.HasPrefix(node.Name, "Execute ") || slices.ContainsFunc(v2Commands, func(name string) bool { return strings.HasPrefix(node.Name, name) }) {
-			return Command{node, plantext.CommandName(node.Name), cmp.Or(q.Arguments, strings.TrimSpace(strings.TrimPrefix(node.Description, node.Name)))}
+	if len(q.Plan) == 0 {
+		return Command{}
+	}
+	c := commandAt(q.Plan, 0)
+	if c.Node != nil {
+		c.Arguments = cmp.Or(q.Arguments, c.Arguments)
+	}
+	return c
+}
+
+// Inserts returns the commands of a statement that inserts into several tables, which Spark 4.1 runs as one union.
+func (s *Statement) Inserts() (commands []Command) {
+	if plan := s.Head.Plan; len(plan) > 0 && plan[0].Name == "Union" {
+		for _, child := range plan[0].Children {
+			if c := commandAt(plan, child); c.Node != nil {
+				commands = append(commands, c)
+			}
+		}
+	}
+	return commands
+}
+
+func commandAt(plan app.Plan, top int) Command {
+	for i := top; i < len(plan); i++ {
+		node := &plan[i]
+		startsName := func(prefix string) bool { return strings.HasPrefix(node.Name, prefix) }
+		if startsName("Execute ") || slices.ContainsFunc(v2Commands, startsName) || plantext.IsAlter(node.Name) {
+			return Command{node, plantext.CommandName(node.Name), strings.TrimSpace(strings.TrimPrefix(node.Description, node.Name))}
 		}
 		wraps := node.Name == "AdaptiveSparkPlan" || node.Name == "ResultQueryStage" || strings.HasSuffix(node.Name, "ToRow")
 		if !wraps {

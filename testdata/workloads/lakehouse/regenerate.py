@@ -36,7 +36,7 @@ LIBRARIES = {
 }
 BROKER = ["org.apache.kafka:kafka_2.13:3.9.1"]
 EVERYTHING = ("delta", "iceberg", "hudi", "kafka", "hive")
-NEEDS = {"delta": ("delta",), "iceberg": ("iceberg",), "lineage": EVERYTHING, "troubles": ("delta", "iceberg")}
+NEEDS = {"delta": ("delta",), "iceberg": ("iceberg",), "lineage": EVERYTHING, "troubles": ("delta", "iceberg"), "warehouse": ("delta", "iceberg", "hive")}
 SCRIPTS = {"delta": "delta_writes.py", "iceberg": "iceberg_writes.py"}
 FIXTURES = [f"{spark}-{workload}" for workload in NEEDS for spark in ("3.5", "4.1")] + ["3.3-nightly", "4.0-nightly"]
 EXTENSIONS = {
