@@ -330,6 +330,17 @@ func TestEveryHudiCommitIsAWriteAndNamesakesStayApart(t *testing.T) {
 				}
 			}
 		}
+		for _, table := range run.Tables {
+			names := map[string]bool{}
+			for _, x := range a.Lineage.Accesses {
+				if x.Table.Path == table.BasePath || x.Table.Name == "default."+table.Name {
+					names[x.Table.String()] = true
+				}
+			}
+			if len(names) > 1 {
+				t.Errorf("%s: one table is called %v", run.Name, names)
+			}
+		}
 		paths := map[string]string{}
 		for i, s := range a.Lakehouse.Stages {
 			if id := a.Identity.Stages[i]; id.Source == app.StageFromHudi && s.Table.Path != "" {

@@ -2,6 +2,7 @@ package lakehouse
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/stagescan/stagescan/analyzer/app"
@@ -24,6 +25,11 @@ func (r *run) hudi(h *app.Hudi) (drafts []*draft) {
 	for _, s := range r.statements {
 		for _, i := range s.Stages {
 			owners[i] = s
+		}
+	}
+	for i := range h.Spans {
+		if span := &h.Spans[i]; span.BasePath != "" && len(span.Stages) > 0 {
+			r.learnCatalogName(span, owners[span.Stages[0]])
 		}
 	}
 	for i := range h.Spans {
@@ -51,6 +57,26 @@ func (r *run) hudi(h *app.Hudi) (drafts []*draft) {
 		drafts = append(drafts, d)
 	}
 	return drafts
+}
+
+// learnCatalogName takes a table's name from the scan that its UPDATE or DELETE makes of it, outside any plan.
+func (r *run) learnCatalogName(span *app.HudiSpan, owner *statement.Statement) {
+	if owner == nil || owner.Name != "UpdateHoodieTableCommand" && owner.Name != "DeleteHoodieTableCommand" {
+		return
+	}
+	var names []string
+	for _, i := range owner.Stages {
+		for _, rdd := range r.app.Stages[i].RDDs {
+			for _, table := range r.tables.Scope(rdd.Scope).Tables {
+				if strings.HasSuffix(table.Name, "."+span.Table) && !slices.Contains(names, table.Name) {
+					names = append(names, table.Name)
+				}
+			}
+		}
+	}
+	if len(names) == 1 { // a subquery may read its namesake in another database
+		r.tables.Learn(app.Table{Name: names[0], Path: span.BasePath, Format: app.FormatHudi})
+	}
 }
 
 // hudiTable falls back on the name in Hudi's labels, which is no catalog's, only where the path is unknown.

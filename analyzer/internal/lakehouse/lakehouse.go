@@ -40,9 +40,10 @@ type stage struct {
 // Attribute explains an application. hudi may be nil.
 func Attribute(a *app.Application, hudi *app.Hudi, statements []*statement.Statement, tables *naming.Directory) app.Lakehouse {
 	r := &run{a, statements, tables}
+	hudiWrites := r.hudi(hudi)
 	deltaWrites, deltaReads := r.delta()
 	// Where two claim a stage the later wins, as the format that the statement itself names.
-	drafts := slices.Concat(r.hudi(hudi), deltaWrites, r.iceberg())
+	drafts := slices.Concat(hudiWrites, deltaWrites, r.iceberg())
 	if len(drafts)+len(deltaReads) == 0 {
 		return app.Lakehouse{}
 	}

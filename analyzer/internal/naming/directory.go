@@ -91,6 +91,9 @@ func (d *Directory) targetOf(s *statement.Statement) app.Table {
 			if target.Format == app.FormatIceberg { // a staged table's own name lacks its catalog
 				continue
 			}
+			if target.Name != "" && more.Name == "" && strings.Contains(more.Path, "*") { // taken for a table of many days
+				more.Path = ""
+			}
 			target = app.Table{Name: cmp.Or(target.Name, more.Name), Path: cmp.Or(target.Path, more.Path), Format: cmp.Or(target.Format, more.Format)}
 		}
 	}
@@ -187,6 +190,9 @@ func (d *Directory) Scope(scope string) Scan {
 func (d *Directory) Target(s *statement.Statement) app.Table {
 	return d.complete(d.targets[s.Head])
 }
+
+// Learn adds that a name and a path belong together, which no one plan says.
+func (d *Directory) Learn(t app.Table) { d.note(d.spell(t)) }
 
 // TargetOf returns the table that one of several commands of a statement writes.
 func (d *Directory) TargetOf(c statement.Command) app.Table {

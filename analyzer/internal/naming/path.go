@@ -67,12 +67,12 @@ var (
 	dataFile  = regexp.MustCompile(`(?i)\.(parquet|orc|avro|csv|tsv|json|jsonl|txt|xml|log|gz|bz2|zst|snappy)$`)
 	// dated matches the folders at a path's end that name a day or an hour, as /2026/01/31 and /2026-01-31 do.
 	dated = regexp.MustCompile(`/` + moment + `$`)
-	// datedWithin matches such folders, also as partitions, with others beneath them.
-	datedWithin = regexp.MustCompile(`(/(?:\w+=)?)` + moment + `/`)
+	// datedWithin matches a day anywhere else, as in /2026-01-31/ranks and orders_20260131.csv.
+	datedWithin = regexp.MustCompile(`(\D)` + moment + `(\D|$)`)
 )
 
 // rootOf returns the table that a path of plain files lies in, by dropping the names of
-// files, partitions and days from its end. A day in its middle becomes *. A path that is one of several is likelier a file's.
+// files, partitions and days from its end. A path that is one of several is likelier a file's.
 func rootOf(text string, oneOfSeveral bool) string {
 	origin, rest := splitURL(text)
 	if glob := strings.IndexAny(rest, "*{?"); glob >= 0 {
@@ -89,10 +89,20 @@ func rootOf(text string, oneOfSeveral bool) string {
 			shorter = path.Dir(rest)
 		}
 		if shorter == rest || len(shorter) <= 1 && origin == "" {
-			return origin + strings.TrimSuffix(datedWithin.ReplaceAllString(rest, "${1}*/"), "/")
+			return origin + strings.TrimSuffix(rest, "/")
 		}
 		rest = shorter
 	}
+}
+
+// plainTable returns the table of files that lies at a path. Without a catalog's name,
+// paths that differ only by a day are one table, which has * in that place.
+func plainTable(name, location string, oneOfSeveral bool, format app.Format) app.Table {
+	origin, rest := splitURL(rootOf(location, oneOfSeveral))
+	if name == "" {
+		rest = datedWithin.ReplaceAllString(rest, "${1}*${2}")
+	}
+	return app.Table{Name: name, Path: origin + rest, Format: format}
 }
 
 // pathStart is where the next path of a list starts. A path may itself hold a comma.

@@ -108,11 +108,11 @@ func fileScan(name string, format app.Format, location string) Scan {
 	case strings.HasPrefix(index, "Hoodie") || strings.Contains(first, "/.hoodie"):
 		return hudiScan(app.Table{Name: name, Path: first})
 	case name != "":
-		return scanOf(app.Table{Name: name, Path: rootOf(first, false), Format: format})
+		return scanOf(plainTable(name, first, false, format))
 	}
 	var scan Scan
 	for _, path := range paths {
-		table := app.Table{Path: rootOf(path, len(paths) > 1), Format: format}
+		table := plainTable("", path, len(paths) > 1, format)
 		if !slices.Contains(scan.Tables, table) {
 			scan.Tables = append(scan.Tables, table)
 		}

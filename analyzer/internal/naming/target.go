@@ -38,7 +38,7 @@ func parseTarget(c statement.Command, catalogs *icebergCatalogs) app.Table {
 		return app.Table{Name: catalogName(group(firstName, text)), Format: app.FormatHive}
 	case c.Name == "InsertIntoHiveDirCommand":
 		location, _, _ := strings.Cut(plantext.Between(text, "Storage(Location: ", ")"), ", ")
-		return app.Table{Path: rootOf(location, false), Format: app.FormatHive}
+		return plainTable("", location, false, app.FormatHive)
 	case c.Name == "SaveIntoDataSourceCommand":
 		return savedTable(plantext.ParseSave(text))
 	case strings.HasSuffix(c.Name, "TableAsSelectCommand"):
@@ -73,7 +73,7 @@ func fileTarget(text string) app.Table {
 	// Some formats print their class and not their name.
 	format, _, _ := strings.Cut(match[2], "@")
 	format = strings.TrimSuffix(format[strings.LastIndexByte(format, '.')+1:], "FileFormat")
-	return app.Table{Name: catalogName(match[3]), Path: rootOf(match[1], false), Format: app.Format(strings.ToLower(format))}
+	return plainTable(catalogName(match[3]), match[1], false, app.Format(strings.ToLower(format)))
 }
 
 func savedTable(s plantext.Save) app.Table {
@@ -145,7 +145,7 @@ func parseSource(description string) []app.Table {
 	case kind == "DeltaSource":
 		return []app.Table{{Path: inside, Format: app.FormatDelta}}
 	case kind == "FileStreamSource", kind == "CloudFilesSource":
-		return []app.Table{{Path: rootOf(inside, false)}}
+		return []app.Table{plainTable("", inside, false, "")}
 	case strings.HasPrefix(kind, "Kafka"):
 		return topics(inside)
 	}

@@ -70,7 +70,9 @@ func commandAt(plan app.Plan, top int) Command {
 		node := &plan[i]
 		startsName := func(prefix string) bool { return strings.HasPrefix(node.Name, prefix) }
 		if startsName("Execute ") || slices.ContainsFunc(v2Commands, startsName) || plantext.IsAlter(node.Name) {
-			return Command{node, plantext.CommandName(node.Name), strings.TrimSpace(strings.TrimPrefix(node.Description, node.Name))}
+			name := plantext.CommandName(node.Name)
+			arguments := strings.TrimSpace(strings.TrimPrefix(node.Description, node.Name))
+			return Command{node, name, strings.TrimPrefix(arguments, name+" ")} // Spark 2 prints the name twice
 		}
 		wraps := node.Name == "AdaptiveSparkPlan" || node.Name == "ResultQueryStage" || strings.HasSuffix(node.Name, "ToRow")
 		if !wraps {

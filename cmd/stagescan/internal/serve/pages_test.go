@@ -167,6 +167,17 @@ func TestARunsPageHasItsHudiCommits(t *testing.T) {
 	}
 }
 
+func TestATablesPageSaysWhoWroteAndReadIt(t *testing.T) {
+	s := scanAndServe(t, testdata(t, "lakehouse/4.1-lineage.zstd"))
+	for _, name := range []string{"mart.ledger", " /tmp/stagescan-fixtures/lakehouse/4.1-lineage/data/warehouse/mart.db/ledger"} {
+		page := get(t, s.URL+"/table?name="+url.QueryEscape(name))
+		// The workload creates it and merges into it, and reads it too.
+		if writers, readers := rowsOf(t, page, "writers"), rowsOf(t, page, "readers"); len(writers) != 2 || len(readers) != 1 {
+			t.Errorf("%s: writers %q, readers %q", name, writers, readers)
+		}
+	}
+}
+
 func TestTheHistoryServersAddressesLeadToTheRun(t *testing.T) {
 	s := scanAndServe(t, testdata(t, "logs/rdd_retries"))
 	key := s.open(t, retriesID).Key

@@ -17,6 +17,7 @@ func toTable(t *testing.T, analysis *app.Analysis, opts TableOptions) string {
 }
 
 func TestTable(t *testing.T) {
+	checkGolden(t, "testdata/troubles.txt", toTable(t, analyzeAll(t, "testdata/lakehouse/4.1-troubles.zstd")[0], TableOptions{TopN: 3}))
 	checkGolden(t, "testdata/skewed_key.txt", toTable(t, analyzeAll(t, "testdata/history/12_skewed_key")[0], TableOptions{TopN: 3}))
 }
 
