@@ -39,7 +39,7 @@ def merges(s: Session) -> None:
         table = s.jvm.io.delta.tables.DeltaTable.forPath(s.spark._jsparkSession, orders.path)
         table.alias("t").merge(s.spark.table(staged.name).alias("s")._jdf, "t.id = s.id").whenMatched().delete().execute()
     s.sql("update", f"UPDATE {orders} SET amount = 9 WHERE id < 10", "UPDATE", orders)
-    s.spark.sparkContext.setJobDescription(None)  # type: ignore[arg-type]
+    s.spark.sparkContext.setJobDescription(None)
 
 
 def deletes(s: Session) -> None:

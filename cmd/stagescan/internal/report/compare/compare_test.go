@@ -89,7 +89,7 @@ func TestHudiPhasesAcrossReleases(t *testing.T) {
 }
 
 func TestDeltasPhasesAcrossReleases(t *testing.T) {
-	c := New(analyze(t, "testdata/lakehouse/3.5-delta.zstd"), analyze(t, "testdata/lakehouse/4.1-delta.zstd"))
+	c := New(analyze(t, "lakehouse/3.5-delta.zstd"), analyze(t, "lakehouse/4.1-delta.zstd"))
 	at := slices.IndexFunc(c.Phases, func(m Measure) bool { return m.Name == string(app.PhaseSource) })
 	// Each run has two sleeps of 20 s in the source.
 	if at < 0 || min(c.Phases[at].A.V, c.Phases[at].B.V) < 40_000 || !strings.Contains(text(t, c), "Table phases, elapsed") {
