@@ -189,7 +189,3 @@ func scale(n int64, factor float64) int64 { return int64(min(float64(n)*factor, 
 func millis(seconds float64) int64 { return scale(1000, seconds) }
 
 func mebibytes(n float64) int64 { return scale(1<<20, n) }
-
-func containsAny(s string, words ...string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(s, word) })
-}

@@ -53,7 +53,7 @@ func (c *checker) checkFilesRead(q *app.Query, at int, files int64) {
 	node, table := &q.Plan[at], c.scanned(q, at)
 	stages := c.App.RanStages(node.StageIDs)
 	// A format's own metadata is small by design, and compaction is the cure.
-	isMetadata := containsAny(node.Metadata.Get("Location"), "/.hoodie", "DeltaLogFileIndex") || table.Format == "" && strings.Contains(node.Name, "BatchScan")
+	isMetadata := plantext.ContainsAny(node.Metadata.Get("Location"), "/.hoodie", "DeltaLogFileIndex") || table.Format == "" && strings.Contains(node.Name, "BatchScan")
 	if isMetadata || slices.ContainsFunc(stages, func(i int) bool { return c.Lakehouse.Stage(i).Phase == app.PhaseExecution }) {
 		return
 	}
@@ -124,7 +124,7 @@ func (c *checker) largestHeap() (bytes int64) {
 
 func (c *checker) checkJoin(q *app.Query, at int, rows int64) {
 	node := &q.Plan[at]
-	if len(node.Children) != 2 || len(node.StageIDs) == 0 || !containsAny(node.Name, "Join", "CartesianProduct") {
+	if len(node.Children) != 2 || len(node.StageIDs) == 0 || !plantext.ContainsAny(node.Name, "Join", "CartesianProduct") {
 		return
 	}
 	left, right := q.Plan.Rows(node.Children[0]).V, q.Plan.Rows(node.Children[1]).V

@@ -10,6 +10,7 @@ import (
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/analyzer/internal/division"
 	"github.com/stagescan/stagescan/analyzer/internal/identity"
+	"github.com/stagescan/stagescan/analyzer/internal/plantext"
 	"github.com/stagescan/stagescan/internal/humanize"
 )
 
@@ -114,7 +115,7 @@ func (c *checker) computationOf(s *app.Stage) string {
 	}
 	var describe func(*app.PlanNode)
 	describe = func(node *app.PlanNode) {
-		numberedByQuery := containsAny(node.Name, "WholeStageCodegen", "QueryStage")
+		numberedByQuery := plantext.ContainsAny(node.Name, "WholeStageCodegen", "QueryStage")
 		if !numberedByQuery {
 			text.WriteString(planIDs.ReplaceAllString(node.Description, ""))
 		}

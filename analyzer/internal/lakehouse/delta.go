@@ -12,12 +12,6 @@ import (
 	"github.com/stagescan/stagescan/analyzer/internal/statement"
 )
 
-// command is an operation with the format's own word for it.
-type command struct {
-	operation app.Operation
-	word      string
-}
-
 var (
 	optimize = command{app.OperationCompaction, "OPTIMIZE"}
 	vacuum   = command{app.OperationCleaning, "VACUUM"}
@@ -89,47 +83,9 @@ func (r *run) deltaCommand(s *statement.Statement) (command, bool) {
 	return c, found
 }
 
-// sinkOperation tells a stream that writes its whole result each time.
-func sinkOperation(s *statement.Statement) app.Operation {
-	for _, q := range s.Queries {
-		if slices.ContainsFunc(q.Plan, func(n app.PlanNode) bool {
-			return strings.Contains(n.Name, "StateStoreSave") && strings.Contains(n.Description, ", Complete")
-		}) {
-			return app.OperationOverwrite
-		}
-	}
-	return app.OperationAppend
-}
-
 // namesDelta tells a write through Delta from one of plain files into a table's folder.
 func namesDelta(s *statement.Statement) bool {
 	return s.Node == nil && strings.HasPrefix(s.Stream.Sink, "Delta") || s.Node != nil && !strings.Contains(s.Name, "InsertInto")
-}
-
-// sparkCommand reads those of Spark's own commands that any format may serve.
-func sparkCommand(s *statement.Statement) (command, bool) {
-	switch name := s.Name; {
-	case strings.Contains(name, "CreateTable"):
-		// CREATE TABLE IF NOT EXISTS shows the same whether it does anything or not, unless it then runs a query.
-		ranQuery := len(s.Queries) > 1 || len(s.Stages) > 0
-		if strings.HasSuffix(name, "AsSelect") { // planning the SELECT may read a log
-			ranQuery = slices.ContainsFunc(s.Queries[1:], func(q *app.Query) bool { return !labelledPhase(q.Description).ReadsLog() }) || len(s.Head.JobIDs) > 0
-		}
-		return command{app.OperationCreate, "CREATE TABLE"}, ranQuery || !strings.HasSuffix(s.Arguments, ", true")
-	case strings.Contains(name, "ReplaceTable"):
-		return command{app.OperationOverwrite, "REPLACE TABLE"}, true
-	case plantext.IsAlter(name):
-		return command{app.OperationAlter, "ALTER TABLE"}, true
-	case name == "DeleteFromTable", name == "TruncateTable":
-		return command{app.OperationDelete, "DELETE"}, true
-	case strings.HasPrefix(name, "Overwrite"), name == "SaveIntoDataSourceCommand" && plantext.ParseSave(s.Arguments).Mode == "Overwrite":
-		return command{app.OperationOverwrite, "INSERT OVERWRITE"}, true
-	case name == "WriteToDataSourceV2":
-		return command{sinkOperation(s), "INSERT"}, true
-	case strings.HasPrefix(name, "AppendData"), name == "SaveIntoDataSourceCommand":
-		return command{app.OperationAppend, "INSERT"}, true
-	}
-	return command{}, false
 }
 
 func looseMaintenance(s *statement.Statement) (command, bool) {
@@ -200,27 +156,25 @@ func (r *run) deltaTableOf(queries []*app.Query) app.Table {
 // addMaintenance adds some queries and their stages to a write that changes no rows.
 func (r *run) addMaintenance(d *draft, queries []*app.Query, stages []int) {
 	d.stages = append(d.stages, r.deltaStages(stages, d.Operation)...)
+	wrote := map[int64]bool{} // clustering also samples the files, in queries that write nothing
+	for _, i := range stages {
+		if s := &r.app.Stages[i]; s.Metrics.OutputBytes > 0 {
+			wrote[s.QueryID.V] = true
+		}
+	}
 	for _, q := range queries {
 		if !optimizes(q) {
 			continue
 		}
 		if slices.ContainsFunc(q.Plan, func(n app.PlanNode) bool {
-			return containsAny(n.Description, "interleavebits(", "hilbertlongindex(", "hilbertbytearrayindex(")
+			return plantext.ContainsAny(n.Description, "interleavebits(", "hilbertlongindex(", "hilbertbytearrayindex(")
 		}) {
 			d.Operation = app.OperationClustering
 		}
-		// Clustering also samples the files, in queries that write nothing.
-		writes := slices.ContainsFunc(stages, func(i int) bool {
-			return r.app.Stages[i].QueryID.V == q.ID && r.app.Stages[i].Metrics.OutputBytes > 0
-		})
-		if at := slices.IndexFunc(q.Plan, func(n app.PlanNode) bool { return n.Metric("number of files read").Valid }); writes && at >= 0 {
+		if at := slices.IndexFunc(q.Plan, func(n app.PlanNode) bool { return n.Metric("number of files read").Valid }); wrote[q.ID] && at >= 0 {
 			d.FilesRemoved = app.Some(d.FilesRemoved.V + q.Plan[at].Metric("number of files read").V)
 			d.BytesRemoved = app.Sum(cmp.Or(d.BytesRemoved, app.Some[int64](0)), q.Plan[at].Metric("size of files read"))
 		}
-	}
-	if d.FilesRemoved.Valid {
-		d.RowsWritten, d.BytesAdded = r.output(d.stages, app.PhaseExecution)
-		d.RowsCopied = d.RowsWritten
 	}
 }
 

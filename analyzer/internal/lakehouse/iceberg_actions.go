@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/analyzer/internal/plantext"
 	"github.com/stagescan/stagescan/analyzer/internal/statement"
 )
 
@@ -67,10 +68,6 @@ func (open actions) add(r *run, s *statement.Statement) (started *draft, isMaint
 	for _, q := range s.Queries {
 		p.addFileGroup(fileGroup.FindStringSubmatch(q.Description))
 	}
-	if p.FilesRemoved.Valid {
-		p.RowsWritten, p.BytesAdded = r.output(p.stages, app.PhaseExecution)
-		p.RowsCopied = p.RowsWritten
-	}
 	return started, true
 }
 
@@ -98,7 +95,7 @@ func (p *progress) addFileGroup(part []string) {
 
 func (r *run) actionOf(s *statement.Statement) (action, app.Table, bool) {
 	for _, q := range s.Queries {
-		if !containsAny(q.Description, "Rewriting ", "Expiring ", " orphan files ") {
+		if !plantext.ContainsAny(q.Description, "Rewriting ", "Expiring ", " orphan files ") {
 			continue
 		}
 		for _, a := range icebergActions {

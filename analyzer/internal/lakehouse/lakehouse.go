@@ -7,7 +7,6 @@ package lakehouse
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/analyzer/internal/naming"
@@ -104,6 +103,10 @@ func (r *run) measure(d *draft) app.Write {
 			w.DriverMillis.V -= phase.N
 		}
 	}
+	if rewroteFiles := !w.Operation.ChangesRows() && w.FilesRemoved.Valid; rewroteFiles {
+		w.RowsWritten, w.BytesAdded = r.output(d.stages, app.PhaseExecution)
+		w.RowsCopied = w.RowsWritten
+	}
 	if w.Failed || !w.End.Known() {
 		w.Changes = app.Changes{}
 	} else if d.onlyDeclares {
@@ -141,8 +144,4 @@ func minus(a, b app.Opt[int64]) app.Opt[int64] {
 		return app.Opt[int64]{}
 	}
 	return app.Sum(a, app.Opt[int64]{V: -b.V, Valid: b.Valid})
-}
-
-func containsAny(text string, words ...string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
 }

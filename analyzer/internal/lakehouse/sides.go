@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/analyzer/internal/plantext"
 )
 
 // side says which part of a write's plan a stage computed.
@@ -52,7 +53,7 @@ func (r *run) writesFiles(s *app.Stage, q *app.Query) bool {
 		return false
 	}
 	last := r.app.Job(slices.Max(q.JobIDs)).StageIDs
-	cannotBeAnother := r.app.QueryStatus(q) == app.QueryCompleted || !slices.ContainsFunc(q.Plan, func(n app.PlanNode) bool { return containsAny(n.Name, "Exchange", "Subquery") })
+	cannotBeAnother := r.app.QueryStatus(q) == app.QueryCompleted || !slices.ContainsFunc(q.Plan, func(n app.PlanNode) bool { return plantext.ContainsAny(n.Name, "Exchange", "Subquery") })
 	return len(last) > 0 && last[len(last)-1] == s.ID && cannotBeAnother
 }
 

@@ -83,3 +83,8 @@ func KeepTableOptions(arguments string) string {
 	}
 	return s.Provider + ", [" + strings.Join(kept, ", ") + "], " + s.Mode
 }
+
+// ContainsAny reports whether a text has any of some words.
+func ContainsAny(text string, words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
+}

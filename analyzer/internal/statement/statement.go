@@ -153,8 +153,8 @@ func (s *Statement) mayHaveCaused(q *app.Query) bool {
 	// Without a root, an execution on another thread must not be taken for a nested one.
 	nests := s.Node != nil && (len(s.Node.Children) == 0 || strings.HasPrefix(s.Name, "Atomic")) || isMicroBatch(head)
 	sameWork := strings.Contains(q.Description, head.Description) ||
-		containsAny(q.Details, "DatabricksLogging", ".delta.", ".tahoe.", ".iceberg.", ".hudi.") ||
-		containsAny(q.Description, "Delta: ", "<br/>Optimizing ")
+		plantext.ContainsAny(q.Details, "DatabricksLogging", ".delta.", ".tahoe.", ".iceberg.", ".hudi.") ||
+		plantext.ContainsAny(q.Description, "Delta: ", "<br/>Optimizing ")
 	return nests && sameWork
 }
 
@@ -164,10 +164,10 @@ func (s *Statement) delegatesTo(inner Command) bool {
 	isHudisRowWriter := inner.Name == "AppendData" && !strings.Contains(inner.Arguments, "IcebergWrite")
 	switch isSave := inner.Name == "SaveIntoDataSourceCommand"; {
 	case strings.Contains(s.Name, "Hoodie"):
-		return isHudisRowWriter || isSave && !containsAny(inner.Arguments, "Delta", "Jdbc", "Kafka")
+		return isHudisRowWriter || isSave && !plantext.ContainsAny(inner.Arguments, "Delta", "Jdbc", "Kafka")
 	case strings.Contains(s.Name, "AsSelect"):
-		return isV2Write || isSave || containsAny(inner.Name, "InsertInto", "WriteIntoDelta")
-	case s.Name == "SaveIntoDataSourceCommand" && !containsAny(s.Arguments, "Delta", "Jdbc", "Kafka"):
+		return isV2Write || isSave || plantext.ContainsAny(inner.Name, "InsertInto", "WriteIntoDelta")
+	case s.Name == "SaveIntoDataSourceCommand" && !plantext.ContainsAny(s.Arguments, "Delta", "Jdbc", "Kafka"):
 		return isHudisRowWriter
 	case s.Name == "SaveIntoDataSourceCommand", strings.HasSuffix(s.Name, "ExecV1"):
 		return inner.Name == "WriteIntoDeltaCommand" // on Databricks
@@ -187,10 +187,6 @@ func (s *Statement) namesPathOf(q *app.Query) bool {
 		path, _, _ = strings.Cut(path, "]")
 		path, _, _ = strings.Cut(path, "/_delta_log")
 		path = strings.TrimLeft(path, "/")
-		return path != "" && containsAny(s.Arguments, path+",", path+"]")
+		return path != "" && plantext.ContainsAny(s.Arguments, path+",", path+"]")
 	})
-}
-
-func containsAny(text string, words ...string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
 }
