@@ -352,3 +352,36 @@ func TestEveryHudiCommitIsAWriteAndNamesakesStayApart(t *testing.T) {
 		}
 	}
 }
+
+func TestPlanningIsAtLeastWhatDeltaLabelsSo(t *testing.T) {
+	config := analyzer.Config{Findings: map[string]float64{"planning_min_seconds": 0.001, "planning_share": 0.0001}}
+	run := fixture.LakehouseRuns(t, "4.1-delta")[0]
+	a := explainRun(t, &run, analyzer.Options{Config: config})
+	var labelled, found int64
+	for _, q := range a.App.Queries {
+		if strings.Contains(q.Description, "Compute snapshot for version") {
+			labelled += int64(q.EndedAt - q.StartedAt)
+		}
+	}
+	for _, f := range a.Findings {
+		if f.Kind == "table_planning" {
+			found += f.RecoverableCoreMillis.V // half of the time, on two cores
+		}
+	}
+	if found < labelled || found > a.App.Lifetime().Millis().V/2 {
+		t.Errorf("%d ms of planning, of which Delta labels %d", found, labelled)
+	}
+}
+
+func BenchmarkAnalyzeLakehouse(b *testing.B) {
+	for _, name := range []string{"hudi/logs/1.2.0-record-index.zstd", "lakehouse/4.1-delta.zstd", "lakehouse/4.1-iceberg.zstd"} {
+		log := find(b, fixture.Path(b, "testdata", name))[0]
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				if _, err := analyzer.Analyze(b.Context(), log, analyzer.Options{}); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
