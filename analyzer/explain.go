@@ -28,8 +28,8 @@ func Analyze(ctx context.Context, log Log, opts Options) (*app.Analysis, error) 
 // application that came from the log at logURL or from its snapshot.
 func Explain(logURL string, a *app.Application, opts Options) (_ *app.Analysis, err error) {
 	defer recoverAsError(logURL, &err)
-	analysis := &app.Analysis{Log: logURL, Key: KeyOf(logURL, a), App: a, Hudi: hudi.Attribute(a, opts.LabelsOnly)}
 	statements := statement.Of(a)
+	analysis := &app.Analysis{Log: logURL, Key: KeyOf(logURL, a), App: a, Hudi: hudi.Attribute(a, statements, opts.LabelsOnly)}
 	tables := naming.NewDirectory(a, statements)
 	analysis.Lakehouse = lakehouse.Attribute(a, analysis.Hudi, statements, tables)
 	analysis.Lineage = lineage.Trace(a, &analysis.Lakehouse, statements, tables)

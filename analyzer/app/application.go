@@ -63,6 +63,14 @@ func (a *Application) Query(id int64) *Query {
 	return &a.Queries[i]
 }
 
+// QueryOf returns the SQL execution of a stage or a job, or nil if it has none or the log lacks it.
+func (a *Application) QueryOf(id Opt[int64]) *Query {
+	if !id.Valid {
+		return nil
+	}
+	return a.Query(id.V)
+}
+
 // QueryIndex returns the place of a SQL execution in Queries.
 func (a *Application) QueryIndex(id int64) (int, bool) {
 	return sort.Find(len(a.Queries), func(i int) int { return cmp.Compare(id, a.Queries[i].ID) })

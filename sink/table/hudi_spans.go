@@ -27,12 +27,5 @@ var hudiSpansTable = newAppTable("hudi_spans", "One row per Hudi commit or table
 	columnar.Counts("phases_ms", "Elapsed time by phase. Stages of different phases that run at once share that time equally.", func(r hudiSpanRow) []app.Count { return r.v.PhaseMillis }),
 	columnar.Int("driver_ms", "The rest of the span, when none of its stages ran.", func(r hudiSpanRow) int64 { return r.v.DriverMillis }),
 	columnar.Int("stage_count", "Its stage attempts that ran.", func(r hudiSpanRow) int { return len(r.v.Stages) }),
-	columnar.Int("task_time_ms", "The task time of those stages.", spanTaskMillis),
+	columnar.Int("task_time_ms", "The task time of those stages.", func(r hudiSpanRow) int64 { return r.a.App.TaskMillis(r.v.Stages) }),
 )
-
-func spanTaskMillis(r hudiSpanRow) (millis int64) {
-	for _, i := range r.v.Stages {
-		millis += r.a.App.Stages[i].Metrics.TaskTimeMillis
-	}
-	return millis
-}

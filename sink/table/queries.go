@@ -43,7 +43,7 @@ var operatorsTable = newAppTable("operators", "One row per node of a SQL executi
 	columnar.Text("description", "Its line in the plan, which Spark may have truncated.", func(r operatorRow) string { return r.v.Description }),
 	columnar.IntList("stage_ids", "The stages whose tasks updated its metrics.", func(r operatorRow) []int { return r.v.StageIDs }),
 	columnar.Counts("metrics", "Its SQL metrics that have a value, by Spark's names and in Spark's units. A task that ran twice counts once. Peaks are maxima, and averages are left out.", func(r operatorRow) []app.Count { return metricValues(r.v.Metrics) }),
-	columnar.OptInt("output_rows", "The metric `number of output rows`.", func(r operatorRow) app.Opt[int64] { return r.v.Metric("number of output rows") }),
+	columnar.OptInt("output_rows", "The metric `number of output rows`.", func(r operatorRow) app.Opt[int64] { return r.v.Metric(app.OutputRows) }),
 	columnar.Text("scan_table", "Of a scan: the table's name, else its location. `table_access` gives each table one name.", scannedTable),
 	columnar.Text("scan_format", "Of a scan: the file format.", func(r operatorRow) string { return r.v.Metadata.Get("Format") }),
 	columnar.OptInt("files_read", "The metric `number of files read`.", func(r operatorRow) app.Opt[int64] { return r.v.Metric("number of files read") }),

@@ -31,7 +31,7 @@ func Of(a *app.Application, hudi *app.Hudi) Scope {
 
 // In narrows the scope to a stage.
 func (s Scope) In(stage *app.Stage) Scope {
-	if q := s.app.Query(stage.QueryID.V); q != nil && stage.QueryID.Valid {
+	if q := s.app.QueryOf(stage.QueryID); q != nil {
 		s = s.InQuery(q)
 	}
 	s.changed[0] = stage.Properties

@@ -55,8 +55,8 @@ func Of(a *app.Application, s *app.Stage) Division {
 	case !s.QueryID.Valid && slices.ContainsFunc(s.RDDs, func(r app.RDD) bool { return r.Name == "CoalescedRDD" && r.Scope == "repartition" }):
 		return Division{Cause: Repartition}
 	}
-	q := a.Query(s.QueryID.V)
-	if q == nil || !s.QueryID.Valid {
+	q := a.QueryOf(s.QueryID)
+	if q == nil {
 		return Division{}
 	}
 	scope := conf.Of(a, nil).In(s)
@@ -73,8 +73,8 @@ func Of(a *app.Application, s *app.Stage) Division {
 
 // ScanOf returns the scan that a stage runs, or nil unless there is exactly one.
 func ScanOf(a *app.Application, s *app.Stage) (scan *app.PlanNode) {
-	q := a.Query(s.QueryID.V)
-	if q == nil || !s.QueryID.Valid {
+	q := a.QueryOf(s.QueryID)
+	if q == nil {
 		return nil
 	}
 	for i := range q.Plan {

@@ -105,12 +105,7 @@ func (c *checker) stageSpans(stages []int) []app.Span {
 	return spans
 }
 
-func (c *checker) busyMillis(stages []int) (total int64) {
-	for _, i := range stages {
-		total += c.App.Stages[i].Metrics.TaskTimeMillis
-	}
-	return c.coreMillis(total)
-}
+func (c *checker) busyMillis(stages []int) int64 { return c.coreMillis(c.App.TaskMillis(stages)) }
 
 // batchRecords is the size of a write's input, or 0 if no source stage shows it.
 func (c *checker) batchRecords(span *app.HudiSpan) (records int64) {

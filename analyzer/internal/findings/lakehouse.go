@@ -102,9 +102,8 @@ func (c *checker) checkSearch(w *app.Write) {
 var comparison = regexp.MustCompile(`\b(EqualTo|GreaterThan|GreaterThanOrEqual|LessThan|LessThanOrEqual|In|StringStartsWith)\(| (=|<|<=|>|>=|IN) `)
 
 // checkTableScan runs the checks on a scan of a Delta or Iceberg table.
-func (c *checker) checkTableScan(q *app.Query, at int, table app.Table, files int64) {
+func (c *checker) checkTableScan(q *app.Query, at int, stages []int, table app.Table, files int64) {
 	node := &q.Plan[at]
-	stages := c.App.RanStages(node.StageIDs)
 	filters := cmp.Or(node.Metadata.Get("PushedFilters"), plantext.Between(node.Description, "filters=", ", runtimeFilters="), plantext.Between(node.Description, "filters=", ", groupedBy="))
 	read, kept := node.Metric(app.OutputRows).V, rowsKept(q.Plan, at)
 	if float64(files) >= c.t.SkippingMinFiles && comparison.MatchString(filters) && read > 0 && kept.Valid && !exceeds(kept.V, read, c.t.SkippingKeptShare) {

@@ -61,7 +61,7 @@ func (c *checker) checkFilesRead(q *app.Query, at int, files int64) {
 		if plantext.HasRuntimeFilter(node.Description) {
 			return
 		}
-		c.checkTableScan(q, at, table, files)
+		c.checkTableScan(q, at, stages, table, files)
 	} else {
 		table = app.Table{Name: identity.Table(node)} // which is the same for each day's folder
 	}

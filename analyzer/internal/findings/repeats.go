@@ -100,8 +100,8 @@ func (c *checker) sameStages(describe func(*app.Stage) string, measure func(*app
 // computationOf describes all that a stage's output is computed from: the plan beneath its exchange, or else its RDDs.
 func (c *checker) computationOf(s *app.Stage) string {
 	var text strings.Builder
-	q := c.App.Query(s.QueryID.V)
-	if q == nil || !s.QueryID.Valid {
+	q := c.App.QueryOf(s.QueryID)
+	if q == nil {
 		for _, rdd := range s.RDDs {
 			text.WriteString(rdd.CallSite)
 			if len(rdd.ParentIDs) == 0 {

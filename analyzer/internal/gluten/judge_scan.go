@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/analyzer/internal/plantext"
 )
 
 // scan judges a scan by its table format, its file format and the types that it reads.
@@ -17,7 +18,7 @@ func (j *judge) scan(n *app.PlanNode, v *judgement) {
 	}
 
 	format := cmp.Or(n.Metadata.Get("Format"), printedFormat(n.Description))
-	if i := slices.IndexFunc(j.sources, func(s source) bool { return containsAny(x.text, s.Containing) }); i >= 0 {
+	if i := slices.IndexFunc(j.sources, func(s source) bool { return plantext.ContainsAny(x.text, s.Containing...) }); i >= 0 {
 		j.scanOf(j.sources[i].Name, x, schema, v)
 		if format != "" && len(v.objections) == 0 {
 			j.scanOf(format, x, schema, v)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/analyzer/internal/plantext"
 )
 
 // referenceRules are the parts of a rule set that only the codegen-time method reads.
@@ -103,9 +104,9 @@ func (r *referenceRules) lakehouseOf(n *app.PlanNode) string {
 	}
 	operator := strings.ToLower(n.Name)
 	for _, marked := range []func(lakehouse) bool{
-		func(l lakehouse) bool { return containsAny(n.Description, l.Classes) },
-		func(l lakehouse) bool { return containsAny(location, l.Locations) },
-		func(l lakehouse) bool { return containsAny(operator, l.Operators) },
+		func(l lakehouse) bool { return plantext.ContainsAny(n.Description, l.Classes...) },
+		func(l lakehouse) bool { return plantext.ContainsAny(location, l.Locations...) },
+		func(l lakehouse) bool { return plantext.ContainsAny(operator, l.Operators...) },
 	} {
 		if i := slices.IndexFunc(r.Lakehouses, marked); i >= 0 {
 			return r.Lakehouses[i].Name

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/analyzer/internal/conf"
+	"github.com/stagescan/stagescan/analyzer/internal/plantext"
 )
 
 // The kinds of blocker.
@@ -87,7 +88,7 @@ func (r *rule) holds(x subject, s *session) bool {
 	if r.Metric != "" && (x.node == nil || x.node.Metric(r.Metric).V <= 0) {
 		return false
 	}
-	if len(r.Containing) > 0 && !containsAny(x.text, r.Containing) {
+	if len(r.Containing) > 0 && !plantext.ContainsAny(x.text, r.Containing...) {
 		return false
 	}
 	return r.matching == nil || r.matching.MatchString(x.text)

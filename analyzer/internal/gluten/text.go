@@ -1,9 +1,6 @@
 package gluten
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
 // textAfter returns what follows the first label in text, up to any of the bytes in stops.
 func textAfter(text, label, stops string) (string, bool) {
@@ -16,10 +13,6 @@ func textBefore(text, stops string) string {
 		return text[:end]
 	}
 	return text
-}
-
-func containsAny(text string, parts []string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
 func firstRunes(text string, n int) string {

@@ -25,9 +25,9 @@ func (c call) mayBe(other call) bool { return !c.id.Valid || !other.id.Valid || 
 func (c call) isOtherCommand(other call) bool { return c.command && other.command && c.id != other.id }
 
 // findCalls returns the call of each SQL execution.
-func findCalls(a *app.Application) map[int64]call {
-	calls := make(map[int64]call, len(a.Queries))
-	for _, s := range statement.Of(a) {
+func findCalls(statements []*statement.Statement) map[int64]call {
+	calls := make(map[int64]call, len(statements))
+	for _, s := range statements {
 		for _, q := range s.Queries {
 			calls[q.ID] = call{app.Some(s.Head.ID), isCommand(s.Head)}
 		}

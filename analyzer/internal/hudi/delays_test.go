@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/stagescan/stagescan/analyzer/app"
-	"github.com/stagescan/stagescan/analyzer/internal/hudi"
 	"github.com/stagescan/stagescan/testkit/fixture"
 )
 
@@ -71,7 +70,7 @@ func TestFusedSourceAndWriteGetACaveat(t *testing.T) {
 		// Alone in its application, the stage is large enough to have its steps spelt out.
 		alone := *r.app
 		alone.Stages = r.app.Stages[:i+1]
-		if got := hudi.Attribute(&alone, false).Stages[i].BundledSteps; !slices.Contains(got, "source read") || !slices.Contains(got, "file writing") {
+		if got := attribute(&alone, false).Stages[i].BundledSteps; !slices.Contains(got, "source read") || !slices.Contains(got, "file writing") {
 			t.Errorf("%s: bundled steps are %q", name, got)
 		}
 	}
@@ -94,7 +93,7 @@ func TestCaveatsFireOnlyWhereTheyApply(t *testing.T) {
 		{"hoodie.metadata.streaming.write.enabled", "1.2.0-writer-b", "0.15.0-record-index", true},
 	} {
 		for name, want := range map[string]bool{c.with: true, c.without: false} {
-			if h := hudi.Attribute(load(t, fixture.Hudi(t, name)).app, c.labelsOnly); hasCaveat(h, c.words) != want {
+			if h := attribute(load(t, fixture.Hudi(t, name)).app, c.labelsOnly); hasCaveat(h, c.words) != want {
 				t.Errorf("%s: a caveat on %q is wanted: %v; got %q", name, c.words, want, h.Caveats)
 			}
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/analyzer/internal/hudi"
+	"github.com/stagescan/stagescan/analyzer/internal/statement"
 	"github.com/stagescan/stagescan/testkit/fixture"
 )
 
@@ -39,7 +40,7 @@ func load(tb testing.TB, recorded fixture.HudiRun) run {
 		replayed.Store(recorded.Log, a)
 	}
 	r := run{HudiRun: recorded, app: a.(*app.Application)}
-	if r.hudi = hudi.Attribute(r.app, false); r.hudi == nil {
+	if r.hudi = attribute(r.app, false); r.hudi == nil {
 		tb.Fatalf("%s is not taken for a Hudi application", r.Name)
 	}
 	return r
@@ -348,7 +349,7 @@ func TestVersionIsBracketedWithoutItsJar(t *testing.T) {
 	} {
 		bare := *load(t, fixture.Hudi(t, name)).app
 		bare.Environment = app.Environment{}
-		if h := hudi.Attribute(&bare, false); h.Version != "" || h.VersionRange != want {
+		if h := attribute(&bare, false); h.Version != "" || h.VersionRange != want {
 			t.Errorf("%s: got %q and the range %q, want only the range %q", name, h.Version, h.VersionRange, want)
 		}
 	}
@@ -356,7 +357,7 @@ func TestVersionIsBracketedWithoutItsJar(t *testing.T) {
 
 func TestAttributionIsRepeatable(t *testing.T) {
 	eachRun(t, func(t *testing.T, r run) {
-		if !reflect.DeepEqual(r.hudi, hudi.Attribute(r.app, false)) {
+		if !reflect.DeepEqual(r.hudi, attribute(r.app, false)) {
 			t.Error("two attributions differ")
 		}
 	})
@@ -369,7 +370,7 @@ func TestDocsShowTheMeasuredShares(t *testing.T) {
 		t.Fatal(err)
 	}
 	eachRun(t, func(t *testing.T, r run) {
-		baseline := hudi.Attribute(r.app, true)
+		baseline := attribute(r.app, true)
 		files, wrong := r.checkTokens(r.hudi)
 		_, wrongByLabels := r.checkTokens(baseline)
 		row := fmt.Sprintf("| `%s` | %.1f%% | %.1f%% | %d | %d | %d |",
@@ -378,4 +379,8 @@ func TestDocsShowTheMeasuredShares(t *testing.T) {
 			t.Errorf("docs/hudi.md lacks the row\n%s", row)
 		}
 	})
+}
+
+func attribute(a *app.Application, labelsOnly bool) *app.Hudi {
+	return hudi.Attribute(a, statement.Of(a), labelsOnly)
 }

@@ -23,6 +23,7 @@ import (
 	"strings"
 
 	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/analyzer/internal/statement"
 )
 
 // The evidence that can decide an operation or a phase.
@@ -38,7 +39,7 @@ const (
 
 // Attribute explains a in Hudi's terms. It returns nil unless a changed a Hudi
 // table: having the jar or querying a table is not enough.
-func Attribute(a *app.Application, labelsOnly bool) *app.Hudi {
+func Attribute(a *app.Application, statements []*statement.Statement, labelsOnly bool) *app.Hudi {
 	if !mentionsHudi(a) {
 		return nil
 	}
@@ -50,7 +51,7 @@ func Attribute(a *app.Application, labelsOnly bool) *app.Hudi {
 		stacks:     map[string]*stack{},
 		frames:     frameCache{},
 		shaper:     shaper{computedBy: map[int]*job{}},
-		calls:      findCalls(a),
+		calls:      findCalls(statements),
 		version:    version(&a.Environment),
 	}
 	at.jobs = at.groupJobs()

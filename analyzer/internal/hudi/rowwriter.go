@@ -15,7 +15,7 @@ func findRowWriters(a *app.Application, jobs []*job) map[*job]bool {
 	firstJobs := map[int64]*job{} // by SQL execution
 	writers := map[*job]bool{}
 	for _, j := range jobs {
-		if !j.stack.blind || !j.query.Valid || !appendsHudiRows(a.Query(j.query.V)) {
+		if !j.stack.blind || !appendsHudiRows(a.QueryOf(j.query)) {
 			continue
 		}
 		first := firstJobs[j.query.V]

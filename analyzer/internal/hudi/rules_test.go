@@ -171,7 +171,7 @@ func FuzzAttribute(f *testing.F) {
 			{ID: 1, Status: app.StageActive, SubmittedAt: 3, Details: nextDetails, Labels: app.Labels{Description: nextDescription, Group: group}},
 		}}
 		for _, labelsOnly := range []bool{false, true} {
-			if h := Attribute(a, labelsOnly); h != nil {
+			if h := Attribute(a, nil, labelsOnly); h != nil {
 				for _, v := range h.Stages {
 					if v.Phase == "" || v.Operation == "" || v.PhaseSource == "" || v.OperationSource == "" || (v.Phase == app.PhaseUnknown) != (v.PhaseSource == byNothing) {
 						t.Errorf("incomplete verdict %+v", v)

@@ -13,7 +13,6 @@ import (
 
 	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/analyzer/app"
-	"github.com/stagescan/stagescan/analyzer/internal/hudi"
 	"github.com/stagescan/stagescan/testkit/fixture"
 )
 
@@ -40,7 +39,7 @@ func TestTableNamedLikeAMetadataTable(t *testing.T) {
 	for _, name := range []string{"0.15.0-services", "1.1.1-streaming-writes", "1.2.0-structured-streaming"} {
 		r := load(t, fixture.Hudi(t, name))
 		table := r.Tables[0].Name
-		h := hudi.Attribute(altered(r.app, func(s *app.Stage) {
+		h := attribute(altered(r.app, func(s *app.Stage) {
 			s.Description = strings.ReplaceAll(s.Description, table, "user_metadata")
 		}), false)
 		sameVerdicts(t, r, h)
@@ -60,7 +59,7 @@ func TestStaleLabelsOnTheUsersJobs(t *testing.T) {
 			s.Description = "SparkRDDWriteClient:Committing stats: trips_120"
 		}
 	})
-	h, baseline := hudi.Attribute(a, false), hudi.Attribute(a, true)
+	h, baseline := attribute(a, false), attribute(a, true)
 	sameVerdicts(t, r, h)
 	if i := r.stagesOf(r.Steps[0])[0]; !h.Stages[i].StaleLabel || baseline.Stages[i].Phase != app.PhaseDataWrite {
 		t.Errorf("got %+v, and with labels alone %+v", h.Stages[i], baseline.Stages[i])
@@ -73,7 +72,7 @@ var knownByShape = []string{app.SubFileWrite, app.SubSimpleIndexScan, app.SubPar
 // TestWithoutStacks hides the stacks as Structured Streaming does, from more kinds of write than its workload made.
 func TestWithoutStacks(t *testing.T) {
 	eachRun(t, func(t *testing.T, r run) {
-		h := hudi.Attribute(altered(r.app, func(s *app.Stage) { s.Details = "" }), false)
+		h := attribute(altered(r.app, func(s *app.Stage) { s.Details = "" }), false)
 		var wrong, total int64
 		for i, want := range r.hudi.Stages {
 			millis, got := r.app.Stages[i].DurationMillis().V, h.Stages[i]
@@ -109,7 +108,7 @@ func TestLookalikesOutsideACommand(t *testing.T) {
 		for i := range a.Queries {
 			a.Queries[i].RootID = app.Some(a.Queries[i].ID)
 		}
-		h, checked := hudi.Attribute(a, false), 0
+		h, checked := attribute(a, false), 0
 		for i, v := range r.hudi.Stages {
 			if unlabelled := v.Module == ""; unlabelled && v.SubPhase == sub {
 				if checked++; h.Stages[i].Phase != app.PhaseUnknown {
@@ -126,7 +125,7 @@ func TestLookalikesOutsideACommand(t *testing.T) {
 // From 1.1 a table without a metadata table runs no marker job, so only the save can tell it from its namesake.
 func TestNamesakeThatHandlesNoMarkers(t *testing.T) {
 	r := load(t, fixture.Hudi(t, "1.2.0-foreach-batch"))
-	h := hudi.Attribute(altered(r.app, func(s *app.Stage) {
+	h := attribute(altered(r.app, func(s *app.Stage) {
 		s.Description = strings.ReplaceAll(s.Description, ": journal_120", ": views_120")
 	}), false)
 	for i, want := range r.hudi.Spans {
@@ -147,7 +146,7 @@ func TestWithoutRootExecutions(t *testing.T) {
 	for i := range a.Queries {
 		a.Queries[i].RootID = app.Opt[int64]{}
 	}
-	h := hudi.Attribute(&a, false)
+	h := attribute(&a, false)
 	if sameVerdicts(t, r, h); !slices.Equal(h.Tables, r.hudi.Tables) {
 		t.Errorf("got %+v, want %+v", h.Tables, r.hudi.Tables)
 	}
@@ -157,7 +156,7 @@ func TestWithoutRootExecutions(t *testing.T) {
 func TestSharedTimelineServer(t *testing.T) {
 	r := load(t, fixture.Hudi(t, "0.15.0-foreach-batch"))
 	first := r.app.Stages[r.hudi.Spans[0].Stages[0]].QueryID
-	h := hudi.Attribute(altered(r.app, func(s *app.Stage) {
+	h := attribute(altered(r.app, func(s *app.Stage) {
 		if strings.Contains(s.Description, "/MARKERS") {
 			s.QueryID = first
 		}
@@ -179,7 +178,7 @@ func TestKilledApplicationKeepsItsHungStage(t *testing.T) {
 		}
 	})
 	a.LastEventAt, a.Reading.InProgress = a.Stages[hung].SubmittedAt+3_600_000, true
-	h := hudi.Attribute(a, false)
+	h := attribute(a, false)
 	if len(h.Spans) != 1 || h.Spans[0].Phase(app.PhaseDataWrite) < 3_600_000 || !hasCaveat(h, "incomplete") {
 		t.Errorf("got %+v with the caveats %q", h.Spans, h.Caveats)
 	}
@@ -233,7 +232,7 @@ func TestThreadsWritingTablesAtOnce(t *testing.T) {
 	for _, name := range []string{"1.2.0-writer-a", "1.1.1-streaming-writes", "0.15.0-structured-streaming"} {
 		r := load(t, fixture.Hudi(t, name))
 		const threads = 3
-		h := hudi.Attribute(repeated(r.app, threads, 137, r.Tables[0].Name), false)
+		h := attribute(repeated(r.app, threads, 137, r.Tables[0].Name), false)
 		if len(h.Spans) != threads*len(r.hudi.Spans) {
 			t.Fatalf("%s: got %d spans, want %d for each of %d threads", name, len(h.Spans), len(r.hudi.Spans), threads)
 		}
@@ -254,7 +253,7 @@ func longStreamer(tb testing.TB, stages int) (a *app.Application, spans int) {
 
 func TestLongStreamerIsASeriesOfCommits(t *testing.T) {
 	a, want := longStreamer(t, 10_000)
-	if h := hudi.Attribute(a, false); len(h.Spans) != want || len(h.Tables) != 1 {
+	if h := attribute(a, false); len(h.Spans) != want || len(h.Tables) != 1 {
 		t.Errorf("got %d spans on %v, want %d on one table", len(h.Spans), h.Tables, want)
 	}
 }
@@ -270,7 +269,7 @@ func BenchmarkAttribute(b *testing.B) {
 			b.Run(fmt.Sprintf("%s/%d", []string{"streamer", "plain"}[i], stages), func(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
-					hudi.Attribute(a, false)
+					attribute(a, false)
 				}
 				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(a.Stages)), "ns/stage")
 			})
@@ -287,7 +286,7 @@ func TestLogsWithoutHudiGetNoAttribution(t *testing.T) {
 			}
 			// Each part of a rolling log stands alone here, and files that are no log are passed over.
 			if a, err := analyzer.Replay(t.Context(), analyzer.File(path), analyzer.Limits{}); err == nil {
-				if replayed++; hudi.Attribute(a, false) != nil || hudi.Attribute(a, true) != nil {
+				if replayed++; attribute(a, false) != nil || attribute(a, true) != nil {
 					t.Errorf("%s is taken for a Hudi application", path)
 				}
 			}

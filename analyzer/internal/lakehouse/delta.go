@@ -43,11 +43,7 @@ func (r *run) delta() (writes []*draft, reads []stage) {
 		}
 		c, found := looseMaintenance(s)
 		if !found {
-			for _, stage := range r.deltaStages(s.Stages, app.OperationRead) {
-				if stage.table.Format == app.FormatDelta {
-					reads = append(reads, stage)
-				}
-			}
+			reads = append(reads, r.deltaStages(s.Stages, app.OperationRead)...)
 			continue
 		}
 		table := r.deltaTableOf(s.Queries)

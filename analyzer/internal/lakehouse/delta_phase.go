@@ -104,17 +104,24 @@ func readsDeltaTarget(node *app.PlanNode) bool {
 	return strings.HasPrefix(node.Metadata.Get("Location"), "TahoeBatchFileIndex") || strings.HasPrefix(node.Description, "LocalTableScan [path#")
 }
 
-// deltaStages gives each of a statement's stages its phase. Those that read a log get its table.
+// deltaStages gives a statement's stages their phases. Those that read a log get its table, and no other stage of a read counts.
 func (r *run) deltaStages(indexes []int, operation app.Operation) (stages []stage) {
-	prepare := func(q *app.Query) deltaQuery { return r.readDeltaQuery(q, operation) }
-	eachStage(r, indexes, prepare, func(i int, q *app.Query, d deltaQuery) {
-		switch s := &r.app.Stages[i]; {
+	read := map[*app.Query]deltaQuery{}
+	for _, i := range indexes {
+		s := &r.app.Stages[i]
+		q := r.app.QueryOf(s.QueryID)
+		d, known := read[q]
+		if !known {
+			d = r.readDeltaQuery(q, operation)
+			read[q] = d
+		}
+		switch {
 		case d.readsLog && !d.readsRows:
 			stages = append(stages, stage{i, d.logPhase(s, operation), d.log})
 		case operation != app.OperationRead:
 			stages = append(stages, stage{index: i, phase: r.deltaRowPhase(s, q, d, operation)})
 		}
-	})
+	}
 	return stages
 }
 

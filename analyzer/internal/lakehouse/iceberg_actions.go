@@ -41,7 +41,7 @@ type actions map[[2]string]*progress
 type progress struct {
 	*draft
 	jobGroup string
-	parts    map[string]bool // the file groups seen, as i/n
+	parts    map[string]bool // the numbers of the file groups seen
 	total    string
 }
 

@@ -59,6 +59,9 @@ func (c rowChange) find(prefix string) *app.PlanNode {
 	return nil
 }
 
+// rewrites tells copy-on-write from merge-on-read.
+func (c rowChange) rewrites() bool { return strings.HasPrefix(c.plan[0].Name, "ReplaceData") }
+
 // operation tells an UPDATE from a DELETE by whether the plan computes any of the table's columns.
 // It is unknown where Spark cut the list of columns before one that it computes.
 func (c rowChange) operation() app.Operation {
@@ -82,11 +85,10 @@ func (c rowChange) operation() app.Operation {
 			dropsRows = true
 		}
 	}
-	rewrites := strings.HasPrefix(c.plan[0].Name, "ReplaceData")
 	switch {
-	case rewrites && !dropsRows:
+	case c.rewrites() && !dropsRows:
 		return app.OperationUpdate
-	case isCut && !rewrites:
+	case isCut && !c.rewrites():
 		return app.OperationWrite
 	}
 	return app.OperationDelete
@@ -145,8 +147,7 @@ func (r *run) icebergRowChange(s *statement.Statement) *draft {
 func (c rowChange) count(changes *app.Changes, operation app.Operation) {
 	target, none := &c.plan[c.target], app.Some[int64](0)
 	changes.FilesSearched, changes.FilesSkipped = target.Metric("number of result data files"), target.Metric("number of skipped data files")
-	rewrites := strings.HasPrefix(c.plan[0].Name, "ReplaceData")
-	if rewrites {
+	if c.rewrites() {
 		changes.RowsMatched, changes.FilesMatched = c.matchedInSubquery()
 		if c.find("Union") == nil { // which reads the files twice
 			changes.RowsInMatchedFiles = target.Metric(app.OutputRows)

@@ -67,17 +67,3 @@ func (r *run) appendPhase(s *app.Stage, q *app.Query) app.Phase {
 	}
 	return app.PhaseUnknown
 }
-
-// eachStage calls visit with a statement's stages, and what prepare made of the query of each.
-func eachStage[T any](r *run, stages []int, prepare func(*app.Query) T, visit func(index int, q *app.Query, prepared T)) {
-	prepared := map[int64]T{}
-	for _, i := range stages {
-		q := r.app.Query(r.app.Stages[i].QueryID.V)
-		facts, done := prepared[q.ID]
-		if !done {
-			facts = prepare(q)
-			prepared[q.ID] = facts
-		}
-		visit(i, q, facts)
-	}
-}

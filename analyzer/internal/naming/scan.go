@@ -149,8 +149,10 @@ var icebergMetadataTables = []string{
 }
 
 func icebergScan(node *app.PlanNode, name string) Scan {
-	if match := icebergName.FindStringSubmatch(node.Description); name == "" && match != nil {
-		name = cmp.Or(match[1], match[2])
+	if name == "" {
+		if match := icebergName.FindStringSubmatch(node.Description); match != nil {
+			name = cmp.Or(match[1], match[2])
+		}
 	}
 	if strings.Contains(name, "#") { // PATH#files
 		return Scan{Metadata: true}

@@ -62,8 +62,8 @@ func abandoned(a *app.Application, job *app.Job) bool {
 	if strings.Contains(job.FailureReason, "Adaptive query execution has replanned") {
 		return true
 	}
-	q := a.Query(job.QueryID.V)
-	if !job.QueryID.Valid || q == nil || q.Error != "" || !q.EndedAt.Known() || a.EndedAt.Known() && q.EndedAt > a.EndedAt {
+	q := a.QueryOf(job.QueryID)
+	if q == nil || q.Error != "" || !q.EndedAt.Known() || a.EndedAt.Known() && q.EndedAt > a.EndedAt {
 		return false
 	}
 	// Before 3.4 Spark logged no query's error, and a failed query ends in the instant that its job does.
@@ -85,8 +85,8 @@ func jobCutShort(a *app.Application) *app.Job {
 
 // outlived reports whether the program was evidently not waiting for a job: its query had failed already.
 func outlived(a *app.Application, job *app.Job) bool {
-	q := a.Query(job.QueryID.V)
-	return job.QueryID.Valid && q != nil && q.Error != "" && q.EndedAt < a.EndedAt && !strings.Contains(q.Error, "SparkContext was shut down")
+	q := a.QueryOf(job.QueryID)
+	return q != nil && q.Error != "" && q.EndedAt < a.EndedAt && !strings.Contains(q.Error, "SparkContext was shut down")
 }
 
 // laterWork is what a program started after a setback.

@@ -96,12 +96,14 @@ func Of(a *app.Application) []*Statement {
 		command := CommandOf(q)
 		s := owner(q, command, running)
 		if s == nil {
-			s = &Statement{Head: q, Command: command, Failed: a.QueryStatus(q) == app.QueryFailed}
+			s = &Statement{Head: q, Command: command}
 			all, running = append(all, s), append(running, s)
 		}
 		s.Queries, owners[q.ID] = append(s.Queries, q), s
 		// Before Spark 3.4 only a job's failure shows, and that may be a nested execution's.
-		s.Failed = s.Failed || !s.Head.ErrorLogged && a.QueryStatus(q) == app.QueryFailed
+		if decides := q == s.Head || !s.Head.ErrorLogged; decides && a.QueryStatus(q) == app.QueryFailed {
+			s.Failed = true
+		}
 	}
 	for i := range a.Stages {
 		if stage := &a.Stages[i]; stage.Ran() && stage.QueryID.Valid && owners[stage.QueryID.V] != nil {
@@ -162,14 +164,14 @@ func (s *Statement) mayHaveCaused(q *app.Query) bool {
 func (s *Statement) delegatesTo(inner Command) bool {
 	isV2Write := strings.HasPrefix(inner.Name, "AppendData") || strings.HasPrefix(inner.Name, "Overwrite")
 	isHudisRowWriter := inner.Name == "AppendData" && !strings.Contains(inner.Arguments, "IcebergWrite")
-	switch isSave := inner.Name == "SaveIntoDataSourceCommand"; {
+	switch {
 	case strings.Contains(s.Name, "Hoodie"):
-		return isHudisRowWriter || isSave && !plantext.ContainsAny(inner.Arguments, "Delta", "Jdbc", "Kafka")
+		return isHudisRowWriter || inner.maySaveToHudi()
 	case strings.Contains(s.Name, "AsSelect"):
-		return isV2Write || isSave || plantext.ContainsAny(inner.Name, "InsertInto", "WriteIntoDelta")
-	case s.Name == "SaveIntoDataSourceCommand" && !plantext.ContainsAny(s.Arguments, "Delta", "Jdbc", "Kafka"):
+		return isV2Write || inner.isSave() || plantext.ContainsAny(inner.Name, "InsertInto", "WriteIntoDelta")
+	case s.maySaveToHudi():
 		return isHudisRowWriter
-	case s.Name == "SaveIntoDataSourceCommand", strings.HasSuffix(s.Name, "ExecV1"):
+	case s.isSave(), strings.HasSuffix(s.Name, "ExecV1"):
 		return inner.Name == "WriteIntoDeltaCommand" // on Databricks
 	case s.Name == "Call":
 		return isV2Write
@@ -177,6 +179,12 @@ func (s *Statement) delegatesTo(inner Command) bool {
 		return strings.Contains(inner.Name, "InsertInto")
 	}
 	return s.Name == "WriteToDataSourceV2" && inner.Name == s.Name
+}
+
+func (c Command) isSave() bool { return c.Name == "SaveIntoDataSourceCommand" }
+
+func (c Command) maySaveToHudi() bool {
+	return c.isSave() && !plantext.ContainsAny(c.Arguments, "Delta", "Jdbc", "Kafka")
 }
 
 // namesPathOf reports whether the statement's arguments have the path that one of q's scans starts with.

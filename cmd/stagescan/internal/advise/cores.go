@@ -43,7 +43,8 @@ func (p *plan) shrinkCores() {
 		}
 	}
 	best, leastCoreMillis := base.Settings, int64(float64(base.CoreMillis)*(1-minSaving))
-	for _, candidate := range p.smallerClusters() {
+	candidates := p.smallerClusters()
+	for _, candidate := range candidates {
 		tooSlow := slices.ContainsFunc(p.larger, func(r Run) bool { return !p.withinBound(&r, candidate) })
 		if predicted, _ := predict(base, candidate); !tooSlow && predicted.CoreMillis < leastCoreMillis {
 			best, leastCoreMillis = candidate, predicted.CoreMillis
@@ -56,7 +57,7 @@ func (p *plan) shrinkCores() {
 			humanize.Plural(predicted.Cores, "core"), humanize.Millis(predicted.DurationMillis)))
 	case base.Settings.CoreStep == 0:
 		p.keep(Cores, "Its executors differ in size.")
-	case len(p.smallerClusters()) == 0:
+	case len(candidates) == 0:
 		p.keep(Cores, "It has only one executor.")
 	case best == base.Settings:
 		p.keep(Cores, fmt.Sprintf("No smaller cluster saves %s of the core time within a slowdown of %s.", humanize.Percent(minSaving), humanize.Percent(p.opts.MaxSlowdown)))

@@ -173,7 +173,7 @@ func (d *planDrawing) operator(id int) operator {
 
 // figuresOf picks an operator's rows, its longest time and its spill.
 func figuresOf(node *app.PlanNode) (figures []figure) {
-	if rows := cmp.Or(node.Metric("number of output rows"), node.Metric("shuffle records written")); rows.Valid {
+	if rows := cmp.Or(node.Metric(app.OutputRows), node.Metric("shuffle records written")); rows.Valid {
 		figures = append(figures, figure{"rows", humanize.Count(rows.V)})
 	}
 	var longest *app.Metric

@@ -93,9 +93,6 @@ func (v runView) sections() (links []page.Link) {
 	return links
 }
 
-// ColoursByPhase says what the timeline's colours mean.
-func (v runView) ColoursByPhase() bool { return coloursByPhase(v.Analysis) }
-
 // BusyShare is the part of the core time held in which tasks ran.
 func (v runView) BusyShare() app.Opt[float64] {
 	usage := &v.App.Usage
@@ -178,19 +175,11 @@ const maxLinks = 6
 
 // stageLinks leads to the attempts that ran of some stages.
 func (p Pages) stageLinks(ids []int) (links []page.Link) {
-	more := 0
-	for _, id := range ids {
-		for i, to := p.App.Attempts(id); i < to; i++ {
-			switch s := &p.App.Stages[i]; {
-			case !s.Ran():
-			case len(links) < maxLinks:
-				links = append(links, p.stageLink(s.Ref()))
-			default:
-				more++
-			}
-		}
+	ran := p.App.RanStages(ids)
+	for _, i := range first(ran, maxLinks) {
+		links = append(links, p.stageLink(p.App.Stages[i].Ref()))
 	}
-	if more > 0 {
+	if more := len(ran) - maxLinks; more > 0 {
 		links = append(links, page.Link{Text: fmt.Sprint(more, " more")})
 	}
 	return links

@@ -73,7 +73,7 @@ func (p Pages) stageView(i int) stageView {
 }
 
 func (p Pages) stageTrail(s *app.Stage, more ...page.Link) []page.Link {
-	if s.QueryID.Valid && p.App.Query(s.QueryID.V) != nil {
+	if p.App.QueryOf(s.QueryID) != nil {
 		more = slices.Insert(more, 0, labelled("query", p.queryLink(s.QueryID.V)))
 	}
 	return p.Trail(more...)

@@ -19,6 +19,8 @@ type timeline struct {
 	Scales []scale
 	Tracks []track
 	Legend []swatch
+	// ByPhase says that its colours stand for phases.
+	ByPhase bool
 	// Activity is a gradient of the colour that was at work at each moment.
 	Activity template.CSS
 	// MoreExecutors and MoreSpans count those left out.
@@ -121,7 +123,7 @@ func (p Pages) timeline(stages []int) timeline {
 // palette fills the legend and returns each stage's colour: that of its
 // phase, or else that of its job's description or call site.
 func (t *timeline) palette(analysis *app.Analysis) func(stage int) template.CSS {
-	if coloursByPhase(analysis) {
+	if t.ByPhase = coloursByPhase(analysis); t.ByPhase {
 		for _, g := range appview.Phases(analysis) {
 			t.Legend = append(t.Legend, swatch{page.PhaseColor(app.Phase(g.Name)), g.Name})
 		}
