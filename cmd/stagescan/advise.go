@@ -19,7 +19,7 @@ import (
 
 type adviseCommand struct {
 	runs        runFlags
-	output      outputFlags
+	output      runOutputFlags
 	cores       coresValue
 	maxSlowdown slowdownValue
 }
@@ -68,7 +68,7 @@ func (c *adviseCommand) run(cmd *cobra.Command, args []string) error {
 		return unreadable(err)
 	}
 	return c.output.write(cmd, opener, func(w io.Writer) error {
-		switch c.output.chosen(cmd) {
+		switch c.output.chosen() {
 		case "json":
 			return sheet.WriteJSON(w)
 		case "conf":

@@ -5,12 +5,8 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/report/apphtml"
@@ -20,7 +16,7 @@ import (
 // analyzeCommand takes the flags of Hudi's draft event-log analyzer, under that tool's names.
 type analyzeCommand struct {
 	runs            runFlags
-	output          outputFlags
+	output          runOutputFlags
 	hudiTables      hudiTableFlags
 	eventLog        string
 	minStageSeconds float64
@@ -85,7 +81,7 @@ func (c *analyzeCommand) run(cmd *cobra.Command, args []string) error {
 	if err := opener.AddTimelines(cmd.Context(), analysis, tables); err != nil {
 		return unreadable(err)
 	}
-	return c.output.write(cmd, opener, func(w io.Writer) error { return c.render(w, c.output.chosen(cmd), analysis) })
+	return c.output.write(cmd, opener, func(w io.Writer) error { return c.render(w, c.output.chosen(), analysis) })
 }
 
 func (c *analyzeCommand) render(w io.Writer, format string, analysis *app.Analysis) error {
@@ -96,39 +92,4 @@ func (c *analyzeCommand) render(w io.Writer, format string, analysis *app.Analys
 		return apphtml.Write(w, analysis)
 	}
 	return appview.WriteTable(w, analysis, appview.TableOptions{TopN: c.output.topN, MinStageMillis: int64(min(c.minStageSeconds, 1e12) * 1000)})
-}
-
-// outputFlags are those that the commands on single runs share.
-type outputFlags struct {
-	format *choiceValue
-	file   string
-	topN   int
-}
-
-func (f *outputFlags) register(cmd *cobra.Command, formats ...string) {
-	f.format = &choiceValue{formats[0], formats}
-	cmd.Flags().VarP(f.format, "output", "o", "the format, in any case; unless given, the file's extension implies it; also --format")
-	cmd.Flags().StringVarP(&f.file, "output-file", "f", "", "write to this local `file` instead of standard output")
-	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-		if name == "format" { // as every other command calls it
-			name = "output"
-		}
-		return pflag.NormalizedName(name)
-	})
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
-}
-
-// registerTopN is for the commands whose tables can be long.
-func (f *outputFlags) registerTopN(cmd *cobra.Command) {
-	f.topN = 20
-	cmd.Flags().VarP(newCountValue(&f.topN, 0, math.MaxInt32), "top-n", "n", "rows in each long section of the table")
-}
-
-// chosen returns the format that was asked for, else the one that the file's extension implies.
-func (f *outputFlags) chosen(cmd *cobra.Command) string {
-	implied := map[string]string{".json": "json", ".html": "html", ".htm": "html"}[strings.ToLower(filepath.Ext(f.file))]
-	if !cmd.Flags().Changed("output") && slices.Contains(f.format.choices, implied) {
-		return implied
-	}
-	return f.format.chosen
 }

@@ -10,7 +10,7 @@ import (
 
 type compareCommand struct {
 	runs   runFlags
-	output outputFlags
+	output runOutputFlags
 }
 
 func newCompareCommand() *cobra.Command {
@@ -49,7 +49,7 @@ func (c *compareCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	comparison := compare.New(a, b)
 	return c.output.write(cmd, opener, func(w io.Writer) error {
-		if c.output.chosen(cmd) == "json" {
+		if c.output.chosen() == "json" {
 			return comparison.WriteJSON(w)
 		}
 		return comparison.WriteText(w, c.output.topN)

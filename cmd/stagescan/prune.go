@@ -17,7 +17,7 @@ import (
 type pruneCommand struct {
 	olderThan string
 	dryRun    bool
-	format    *choiceValue
+	output    outputFlags
 	engine    engineFlags
 }
 
@@ -41,7 +41,7 @@ It can be stopped at any point. With --nats, that cluster's workers do the work.
 	}
 	cmd.Flags().StringVar(&c.olderThan, "older-than", "", "remove what was last active before this `time`: "+when.Forms+" (required)")
 	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "list the logs that would be pruned, and write nothing")
-	c.format = addChoiceFlag(cmd, "format", "the summary's format", "text", "json")
+	c.output.register(cmd, "text", "json")
 	c.engine.register(cmd, withWorkers|withCluster)
 	_ = cmd.MarkFlagRequired("older-than") // the flag exists
 	return cmd
@@ -71,7 +71,7 @@ func (c *pruneCommand) run(cmd *cobra.Command, rawDest string) error {
 	if err != nil {
 		return err
 	}
-	return printAs(cmd, c.format, summary, func(p *linePrinter) {
+	return c.output.print(cmd, summary, func(p *linePrinter) {
 		totals := p.runs(summary.Runs)
 		p.line("Pruned %s last active before %s, and %s.",
 			humanize.Plural(totals.Pruned, "log"), formatRunTime(before), humanize.Plural(summary.Orphans, "orphaned snapshot"))
@@ -92,7 +92,7 @@ func (c *pruneCommand) rehearse(cmd *cobra.Command, dest place.URL, before time.
 	if err != nil {
 		return datasetError(err)
 	}
-	return printAs(cmd, c.format, result, func(p *linePrinter) {
+	return c.output.print(cmd, result, func(p *linePrinter) {
 		for _, log := range result.Logs {
 			p.line("%s", log)
 		}

@@ -1,16 +1,16 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"go.yaml.in/yaml/v3"
 
+	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/qualify"
 	"github.com/stagescan/stagescan/internal/humanize"
 	"github.com/stagescan/stagescan/internal/place"
@@ -22,7 +22,8 @@ import (
 // qualifyCommand takes the flags of Gluten's Qualification Tool, under that tool's names.
 type qualifyCommand struct {
 	inputs              []string
-	output, since, key  string
+	dir, since, key     string
+	output              outputFlags
 	threads             int
 	quiet               bool
 	explain, printRules bool
@@ -44,13 +45,11 @@ The reference rules give that tool's own numbers.`,
   stagescan qualify -f logs,more-logs -d 2026-01-01 --rules reference -o reports
   stagescan qualify -f application_1700000000000_0042.zstd --explain --query 3`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return c.run(cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr())
-		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd) },
 	}
 	flags := cmd.Flags()
 	flags.StringSliceVarP(&c.inputs, "input", "f", nil, "comma-separated `LOGS`: files, folders or URLs; one with a comma goes in double quotes")
-	flags.StringVarP(&c.output, "output", "o", "", "local `DIR` for the reports (default: a new temporary one)")
+	flags.StringVarP(&c.dir, "output", "o", "", "local `DIR` for the reports (default: a new temporary one)")
 	flags.IntVarP(&c.threads, "threads", "t", 4, "logs to read at once")
 	flags.StringVarP(&c.since, "dateFilter", "d", "90d", "leave out logs last written before this `time`: "+when.Forms)
 	flags.StringVarP(&c.key, "gcsKey", "k", "", "service-account key `file` for gs:// logs")
@@ -60,21 +59,19 @@ The reference rules give that tool's own numbers.`,
 	flags.Int64SliceVar(&c.queryIDs, "query", nil, "explain only the queries with these `IDS`")
 	flags.BoolVar(&c.printRules, "print-rules", false, "print the rules and exit")
 	c.gluten.register(cmd)
+	c.output.register(cmd, "text", "json")
 	cmd.MarkFlagsOneRequired("input", "print-rules")
 	return cmd
 }
 
-func (c *qualifyCommand) run(ctx context.Context, stdout, stderr io.Writer) error {
+func (c *qualifyCommand) run(cmd *cobra.Command) error {
+	ctx := cmd.Context()
 	opts, err := c.gluten.options()
 	if err != nil {
 		return err
 	}
 	if c.printRules {
-		text, err := opts.Text()
-		if err == nil {
-			_, err = io.WriteString(stdout, text)
-		}
-		return err
+		return c.printTheRules(cmd, opts)
 	}
 	c.explain = c.explain || len(c.queryIDs) > 0
 	if c.threads < 1 {
@@ -91,7 +88,7 @@ func (c *qualifyCommand) run(ctx context.Context, stdout, stderr io.Writer) erro
 
 	batch := qualify.Batch{
 		Reader: source.New(nil), Options: opts, Threads: c.threads,
-		Explain: c.explain, QueryIDs: c.queryIDs, Notes: stderr, Quiet: c.quiet,
+		Explain: c.explain, QueryIDs: c.queryIDs, Notes: cmd.ErrOrStderr(), Quiet: c.quiet,
 	}
 	defer func() { _ = batch.Reader.Close() }()
 	logs, unlisted, err := batch.FindLogs(ctx, c.inputs, since)
@@ -106,7 +103,19 @@ func (c *qualifyCommand) run(ctx context.Context, stdout, stderr io.Writer) erro
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return c.report(results, unlisted, dir, stdout)
+	return c.report(cmd, results, unlisted, dir)
+}
+
+func (c *qualifyCommand) printTheRules(cmd *cobra.Command, opts analyzer.GlutenOptions) error {
+	text, err := opts.Text()
+	if err != nil {
+		return err
+	}
+	var rules map[string]any
+	if err := yaml.Unmarshal([]byte(text), &rules); err != nil {
+		return err
+	}
+	return c.output.print(cmd, rules, func(p *linePrinter) { p.WriteString(text) })
 }
 
 // useGCSKey points Google's client at a key file, in the one way that all its versions honour.
@@ -122,13 +131,13 @@ func useGCSKey(path string) error {
 
 // makeOutputDir returns the folder for the reports, or "" if there are to be none.
 func (c *qualifyCommand) makeOutputDir() (string, error) {
-	if c.output == "" && c.explain {
+	if c.dir == "" && c.explain {
 		return "", nil
 	}
-	if c.output == "" {
+	if c.dir == "" {
 		return os.MkdirTemp("", "stagescan-qualify-")
 	}
-	u, err := place.Parse(c.output)
+	u, err := place.Parse(c.dir)
 	if err != nil {
 		return "", fmt.Errorf("--output: %w", err)
 	}
@@ -138,9 +147,9 @@ func (c *qualifyCommand) makeOutputDir() (string, error) {
 	return u.LocalPath(), os.MkdirAll(u.LocalPath(), 0o777)
 }
 
-func (c *qualifyCommand) report(results []qualify.Outcome, failed int, dir string, stdout io.Writer) error {
+func (c *qualifyCommand) report(cmd *cobra.Command, results []qualify.Outcome, failed int, dir string) error {
 	var apps []qualify.App
-	var sections []string
+	var plans []string
 	for _, result := range results {
 		if result.DuplicateOf != "" {
 			continue
@@ -151,24 +160,31 @@ func (c *qualifyCommand) report(results []qualify.Outcome, failed int, dir strin
 			failed++
 		}
 		if result.Plans != "" {
-			sections = append(sections, result.Plans)
+			plans = append(plans, result.Plans)
 		}
 	}
 	if len(apps) == 0 && len(results) > 0 {
 		return badInput(errors.New("no file could be read as an event log"))
 	}
-	if len(c.queryIDs) > 0 && len(sections) == 0 {
+	if len(c.queryIDs) > 0 && len(plans) == 0 {
 		return badInput(fmt.Errorf("--query: no log has a query with an id in %v", c.queryIDs))
 	}
 
+	var paths []string
 	if dir != "" {
-		paths, err := qualify.WriteFiles(dir, apps)
-		if err != nil {
+		var err error
+		if paths, err = qualify.WriteFiles(dir, apps); err != nil {
 			return fmt.Errorf("write reports: %w", err)
 		}
-		sections = append(sections, qualify.Summary(apps), "Wrote "+safetext.Block(strings.Join(paths, "\n      "))+"\n")
 	}
-	if _, err := io.WriteString(stdout, strings.Join(sections, "\n")); err != nil {
+	err := c.output.print(cmd, qualify.NewDocument(apps, plans, paths), func(p *linePrinter) {
+		sections := plans
+		if dir != "" {
+			sections = append(sections, qualify.Summary(apps), "Wrote "+safetext.Block(strings.Join(paths, "\n      "))+"\n")
+		}
+		p.WriteString(strings.Join(sections, "\n"))
+	})
+	if err != nil {
 		return err
 	}
 	if failed > 0 {

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -21,11 +23,11 @@ import (
 var queryFormats = map[string]string{
 	"table": ".mode duckbox\n.maxrows 1000000",
 	"csv":   ".mode csv\n.headers on\n.nullvalue ''\n.separator , \"\\n\"",
-	"json":  ".mode json",
+	"json":  ".output /dev/null\nFROM range(0);", // the rows are exported; SQL without a result leaves these none
 }
 
 type queryFlags struct {
-	format           *choiceValue
+	output           outputFlags
 	duckDB, location string
 }
 
@@ -37,14 +39,15 @@ func newQueryCommand() *cobra.Command {
 		Long: `Run SQL in the duckdb on PATH, with the views and macros of 'stagescan sql' loaded.
 With - for SQL, the statements come from standard input.
 
-The query sees one whole run, whatever scans do meanwhile.`,
+The query sees one whole run, whatever scans do meanwhile. JSON is one array, with
+the rows of the last statement that gives any result.`,
 		Example: `  stagescan query out "SELECT app_name, idle_core_ms FROM apps ORDER BY 2 DESC LIMIT 10"
   stagescan query out "FROM stagescan_app('stages', 'application_1700000000000_0042')" --format csv
   stagescan query out - < question.sql`,
 		Args: cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error { return runQuery(cmd, args[0], args[1], f) },
 	}
-	f.format = addChoiceFlag(cmd, "format", "how to print the rows", "table", "csv", "json")
+	f.output.register(cmd, "table", "csv", "json")
 	flags := cmd.Flags()
 	flags.StringVar(&f.duckDB, "duckdb", "duckdb", "the DuckDB `program`")
 	flags.StringVar(&f.location, "location", "", "the `URL` at which DuckDB finds the dataset, with secrets of your own")
@@ -63,44 +66,69 @@ func runQuery(cmd *cobra.Command, dest, sql string, f queryFlags) error {
 	if err != nil {
 		return err
 	}
-	for view.Manifest().Format == 1 {
-		newer, err := f.queryInPlace(cmd, dest, view, sql)
-		if answered := newer == nil; answered || err != nil {
-			return err
+	return f.output.write(cmd, func(w io.Writer) error {
+		for view.Manifest().Format == 1 {
+			newer, err := f.queryInPlace(cmd, w, dest, view, sql)
+			if answered := newer == nil; answered || err != nil {
+				return err
+			}
+			view = newer
 		}
-		view = newer
-	}
-	return f.query(ctx, view, sql, cmd.OutOrStdout(), cmd.ErrOrStderr())
+		return f.query(ctx, view, sql, w, cmd.ErrOrStderr())
+	})
 }
 
 // queryInPlace answers from a view of format 1, whose files a run may replace. If one
 // has committed meanwhile, it prints nothing and returns the newer view to ask instead.
-func (f queryFlags) queryInPlace(cmd *cobra.Command, dest string, view *sink.View, sql string) (newer *sink.View, err error) {
+func (f queryFlags) queryInPlace(cmd *cobra.Command, w io.Writer, dest string, view *sink.View, sql string) (newer *sink.View, err error) {
 	var stdout, stderr store.Spool
 	defer func() { err = errors.Join(err, stdout.Close(), stderr.Close()) }()
 	queryErr := f.query(cmd.Context(), view, sql, &stdout, &stderr)
 	if newer, err = openDataset(cmd.Context(), dest); err != nil || newer.Run() != view.Run() {
 		return newer, err
 	}
-	_, outErr := io.Copy(cmd.OutOrStdout(), stdout.Reader())
+	_, outErr := io.Copy(w, stdout.Reader())
 	_, _ = io.Copy(cmd.ErrOrStderr(), stderr.Reader())
 	return nil, cmp.Or(queryErr, outErr)
 }
 
 func (f queryFlags) query(ctx context.Context, view *sink.View, sql string, stdout, stderr io.Writer) error {
-	program, err := exec.LookPath(f.duckDB)
-	if err != nil {
-		return fmt.Errorf("DuckDB is needed: install it from https://duckdb.org, or name it with --duckdb: %w", err)
-	}
 	script, err := dialect.DuckDB(view.Manifest(), dialect.DuckDBOptions{Location: f.location})
 	if err != nil {
 		return err
 	}
-	shell := exec.CommandContext(ctx, program, "-batch", "-bail")
 	// The script's own results are thrown away. The last semicolon has its
 	// own line, in case the SQL ends in a comment.
-	shell.Stdin = strings.NewReader(".mode trash\n" + script.String() + queryFormats[f.format.chosen] + "\n" + sql + "\n;\n")
-	shell.Stdout, shell.Stderr = stdout, stderr
+	format := f.output.chosen()
+	input := ".mode trash\n" + script.String() + queryFormats[format] + "\n" + sql + "\n;\n"
+	if format != "json" {
+		return f.runShell(ctx, input, stdout, stderr)
+	}
+
+	dir, err := os.MkdirTemp("", "stagescan-query-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(dir) }() // it is temporary
+	path := filepath.Join(dir, "rows.json")
+	if err := f.runShell(ctx, input+exportLastResult(path), stderr, stderr); err != nil {
+		return err
+	}
+	rows, err := os.Open(path)
+	if err != nil {
+		return fmt.Errorf("DuckDB gave no rows; the SQL may end within a string or a comment: %w", err)
+	}
+	defer func() { _ = rows.Close() }() // it was only read
+	return joinRows(stdout, rows)
+}
+
+func (f queryFlags) runShell(ctx context.Context, input string, stdout, stderr io.Writer) error {
+	program, err := exec.LookPath(f.duckDB)
+	if err != nil {
+		return fmt.Errorf("DuckDB is needed: install it from https://duckdb.org, or name it with --duckdb: %w", err)
+	}
+	shell := exec.CommandContext(ctx, program, "-batch", "-bail")
+	shell.Stdin, shell.Stdout, shell.Stderr = strings.NewReader(input), stdout, stderr
 	if err := shell.Run(); err != nil {
 		return fmt.Errorf("the query failed in DuckDB: %w", err)
 	}

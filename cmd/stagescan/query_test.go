@@ -3,6 +3,7 @@
 package main
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -26,6 +27,32 @@ func TestIntegrationQueryRunsDuckDB(t *testing.T) {
 		if got := stagescan(t, "query", dest, sql, "--format", format); got != (outcome{stdout: want}) {
 			t.Errorf("%s: %+v, want %q", format, got, want)
 		}
+	}
+
+	for sql, want := range map[string]string{
+		"FROM apps WHERE false": `[]`,
+		"SET threads = 1":       `[]`,
+		"SELECT sum(range) AS sum, 1.50 AS decimal, true AS flag, [sum(1)] AS list, '7' AS text FROM range(5)": `[{"sum":10,"decimal":1.5,"flag":true,"list":[5],"text":"7"}]`,
+		`SELECT 0/0 AS nan, [-1/0] AS list, 'a "NaN" \' AS "Infinity"`:                                         `[{"nan":null,"list":[null],"Infinity":"a \"NaN\" \\"}]`,
+		"SELECT 1; CREATE TEMP TABLE t AS FROM range(2); SELECT range AS n FROM t ORDER BY 1 DESC;":            "[{\"n\":1},\n{\"n\":0}]",
+	} {
+		if got := printed(t, "query", dest, sql, "--format", "json"); got != want+"\n" {
+			t.Errorf("%s: %s, want %s", sql, got, want)
+		}
+	}
+	var many []struct{ Range int }
+	must(t, json.Unmarshal([]byte(printed(t, "query", dest, "FROM range(300000)", "--format", "json")), &many))
+	if len(many) != 300000 || many[299999].Range != 299999 {
+		t.Errorf("got %d of 300000 rows, or in another order", len(many))
+	}
+
+	file := filepath.Join(t.TempDir(), "rows.csv")
+	printed(t, "query", dest, "SELECT 1 AS n", "--output-file", file)
+	for _, sql := range []string{"SELECT 2 AS n; SELECT nonsense", "SELECT 'unended"} {
+		exitsSaying(t, exitUnfinished, []string{"query", dest, sql, "--output-file", file, "--format", "json"})
+	}
+	if got, err := os.ReadFile(file); string(got) != "n\n1\n" {
+		t.Errorf("the file must hold CSV, and outlast failed queries: %q, %v", got, err)
 	}
 
 	got := stagescan(t, "query", dest, "SELECT 'row ' || range || chr(27) || '[2J' AS text FROM range(100);")

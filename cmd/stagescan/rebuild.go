@@ -11,7 +11,7 @@ import (
 
 type rebuildCommand struct {
 	buckets int
-	format  *choiceValue
+	output  outputFlags
 	rules   ruleFlags
 	engine  engineFlags
 }
@@ -35,7 +35,7 @@ It can be stopped at any point. With --nats, that cluster's workers do the work.
 		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd, args[0]) },
 	}
 	cmd.Flags().Var(newCountValue(&c.buckets, 1, maxBuckets), "buckets", "spread each table's day over this many files")
-	c.format = addChoiceFlag(cmd, "format", "the summary's format", "text", "json")
+	c.output.register(cmd, "text", "json")
 	c.rules.register(cmd)
 	c.engine.register(cmd, withWorkers|withCluster)
 	return cmd
@@ -59,7 +59,7 @@ func (c *rebuildCommand) run(cmd *cobra.Command, dest string) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := printAs(cmd, c.format, result, func(p *linePrinter) { printRebuild(p, result.Runs) }); err != nil {
+	if err := c.output.print(cmd, result, func(p *linePrinter) { printRebuild(p, result.Runs) }); err != nil {
 		return err
 	}
 	failed := 0

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -22,10 +21,10 @@ import (
 )
 
 type reportCommand struct {
-	format                           *choiceValue
-	outputFile, since, until, config string
-	filter                           fleet.Filter
-	failOn                           []string
+	output               outputFlags
+	since, until, config string
+	filter               fleet.Filter
+	failOn               []string
 }
 
 func newReportCommand() *cobra.Command {
@@ -35,7 +34,8 @@ func newReportCommand() *cobra.Command {
 		Short: "Report regressions, failures, waste and cost across the fleet",
 		Long: `Report on the dataset at DEST: what failed, hangs or is overdue since yesterday;
 which jobs got slower or dearer, in which stage or Hudi phase and why; what to fix
-first; and cost by team and month.
+first; and cost by team and month. A terminal gets Markdown, and anything else HTML.
+The format "summary" fits a chat message.
 
 The HTML page is one file that works offline. The window defaults to the 30 days
 up to the newest data. It chooses what is shown, and its start changes no verdict.`,
@@ -46,8 +46,7 @@ up to the newest data. It chooses what is shown, and its start changes no verdic
 		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd, args[0]) },
 	}
 	flags := cmd.Flags()
-	c.format = addChoiceFlag(cmd, "format", "unless given, a .json or .md file implies its format, and a terminal gets markdown; summary fits a chat message", "html", "json", "markdown", "summary")
-	flags.StringVar(&c.outputFile, "output-file", "", "write to this `file` instead of standard output")
+	c.output.register(cmd, "html", "json", "markdown", "summary")
 	flags.StringVar(&c.since, "since", "", "the `time` at which the window starts: "+when.Forms)
 	flags.StringVar(&c.until, "until", "", "the `time` at which it ends; a date includes its whole day")
 	flags.StringVar(&c.filter.Job, "job", "", "only this `job`: its key or a part of it, or the name or id of one of its runs")
@@ -106,7 +105,7 @@ func (c *reportCommand) fail(report *fleet.Report) error {
 }
 
 func (c *reportCommand) write(cmd *cobra.Command, report *fleet.Report, dest string) error {
-	err := writeOutput(cmd, c.outputFile, func(w io.Writer) error {
+	err := c.output.write(cmd, func(w io.Writer) error {
 		switch c.chooseFormat(cmd) {
 		case "json":
 			return fleetview.WriteJSON(w, report)
@@ -117,26 +116,23 @@ func (c *reportCommand) write(cmd *cobra.Command, report *fleet.Report, dest str
 		}
 		return fleetview.WriteHTML(w, report, place.Redact(dest))
 	})
-	if err != nil || !namesFile(c.outputFile) {
+	if err != nil || !c.output.toFile() {
 		return err
 	}
 	for _, note := range report.Notes {
 		_, _ = fmt.Fprintln(cmd.ErrOrStderr(), note)
 	}
-	_, _ = fmt.Fprintln(cmd.ErrOrStderr(), "Wrote", c.outputFile)
+	_, _ = fmt.Fprintln(cmd.ErrOrStderr(), "Wrote", c.output.file)
 	return nil
 }
 
 func (c *reportCommand) chooseFormat(cmd *cobra.Command) string {
 	file, isFile := cmd.OutOrStdout().(*os.File)
-	switch extension := strings.ToLower(filepath.Ext(c.outputFile)); {
-	case cmd.Flags().Changed("format"):
-	case extension == ".json":
-		return "json"
-	case extension == ".md", c.outputFile == "" && isFile && term.IsTerminal(int(file.Fd())):
+	toTerminal := !c.output.toFile() && isFile && term.IsTerminal(int(file.Fd()))
+	if toTerminal && !c.output.format.given {
 		return "markdown"
 	}
-	return c.format.chosen
+	return c.output.chosen()
 }
 
 func (c *reportCommand) options(now time.Time) (opts fleet.Options, err error) {

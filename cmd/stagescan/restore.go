@@ -11,7 +11,7 @@ import (
 
 type restoreCommand struct {
 	earlier int
-	format  *choiceValue
+	output  outputFlags
 	engine  engineFlags
 }
 
@@ -34,7 +34,7 @@ It can be stopped at any point. With --nats, that cluster's workers do the work.
 		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd, args[0]) },
 	}
 	cmd.Flags().Var(newCountValue(&c.earlier, 1, math.MaxInt32), "run", "bring back the state that this run left")
-	c.format = addChoiceFlag(cmd, "format", "the summary's format", "text", "json")
+	c.output.register(cmd, "text", "json")
 	c.engine.register(cmd, withWorkers|withCluster)
 	return cmd
 }
@@ -54,7 +54,7 @@ func (c *restoreCommand) run(cmd *cobra.Command, rawDest string) error {
 	if err != nil {
 		return err
 	}
-	return printAs(cmd, c.format, result, func(p *linePrinter) {
+	return c.output.print(cmd, result, func(p *linePrinter) {
 		p.runs(result.Runs)
 		if len(result.Runs) == 0 || result.Runs[len(result.Runs)-1].Restores == 0 {
 			p.line("Nothing to do: that state is current.")

@@ -107,10 +107,13 @@ Exit codes: 0 done; 1 could not finish; 2 bad arguments or unreadable input;
 
 // flagsFromEnvironment sets each flag that the command line left alone.
 func flagsFromEnvironment(cmd *cobra.Command) error {
+	// Two names of one flag share a value, and either on the command line overrides both variables.
+	given := map[pflag.Value]bool{}
+	cmd.Flags().Visit(func(flag *pflag.Flag) { given[flag.Value] = true })
 	var errs []error
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		name := strings.ToUpper(strings.ReplaceAll("stagescan_"+cmd.Name()+"_"+flag.Name, "-", "_"))
-		if value := os.Getenv(name); value != "" && !flag.Changed {
+		if value := os.Getenv(name); value != "" && !given[flag.Value] {
 			if err := cmd.Flags().Set(flag.Name, value); err != nil {
 				errs = append(errs, fmt.Errorf("%s: %w", name, err))
 			}

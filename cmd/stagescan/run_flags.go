@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 
 	"github.com/spf13/cobra"
 
@@ -59,13 +60,28 @@ func unreadable(err error) error {
 	return badInput(err)
 }
 
+// runOutputFlags are the output flags of the commands on single runs, which also take the names of Hudi's analyzer.
+type runOutputFlags struct {
+	outputFlags
+	topN int
+}
+
+func (f *runOutputFlags) register(cmd *cobra.Command, formats ...string) {
+	f.declare(cmd, "f", formats)
+	cmd.Flags().VarP(&f.format, "output", "o", "the same as --format")
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+}
+
+// registerTopN is for the commands whose tables can be long.
+func (f *runOutputFlags) registerTopN(cmd *cobra.Command) {
+	f.topN = 20
+	cmd.Flags().VarP(newCountValue(&f.topN, 0, math.MaxInt32), "top-n", "n", "rows in each long section of the table")
+}
+
 // write renders what was made of some runs, but never over the log of one.
-func (f *outputFlags) write(cmd *cobra.Command, opener *runs.Opener, render func(io.Writer) error) error {
-	if !namesFile(f.file) {
-		return render(cmd.OutOrStdout())
-	}
-	if opener.HasRead(f.file) {
+func (f *runOutputFlags) write(cmd *cobra.Command, opener *runs.Opener, render func(io.Writer) error) error {
+	if f.toFile() && opener.HasRead(f.file) {
 		return badInput(fmt.Errorf("--output-file %s would overwrite the log", f.file))
 	}
-	return badInput(writeOutput(cmd, f.file, render))
+	return f.outputFlags.write(cmd, render)
 }

@@ -77,7 +77,7 @@ type scanFlags struct {
 	dryRun, retryFailed bool
 	snapshots           bool
 	buckets             int
-	format              *choiceValue
+	output              outputFlags
 	rules               ruleFlags
 	timelines           timelineFlags
 }
@@ -94,7 +94,7 @@ func (f *scanFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.retryFailed, "retry-failed", false, "read failed logs and Hudi tables again although they have not changed")
 	flags.Var(newCountValue(&f.buckets, 1, maxBuckets), "buckets", "files for each table and day, in a new dataset (default 1)")
 	flags.BoolVar(&f.snapshots, "snapshots", true, "keep a snapshot of each log, for rebuild, analyze --from and growing logs; =false keeps none")
-	f.format = addChoiceFlag(cmd, "format", "the summary's format", "text", "json")
+	f.output.register(cmd, "text", "json")
 	f.rules.register(cmd)
 	f.timelines.register(cmd)
 	_ = cmd.MarkFlagRequired("out") // the flag exists
@@ -173,7 +173,7 @@ func (f *scanFlags) run(cmd *cobra.Command, sources []string, engineFlags *engin
 		return err
 	}
 	outcome := scanOutcome{summary, scan.Dest.Display(), time.Since(started).Milliseconds(), requests}
-	if err := printAs(cmd, f.format, outcome, func(p *linePrinter) { outcome.print(p, scan.Dest) }); err != nil {
+	if err := f.output.print(cmd, outcome, func(p *linePrinter) { outcome.print(p, scan.Dest) }); err != nil {
 		return err
 	}
 	return errors.Join(logsFailed(len(summary.Failures)), foldersUnlisted(len(summary.Unlisted)), tablesFailed(summary.Timelines))
@@ -188,7 +188,7 @@ func (f *scanFlags) rehearse(cmd *cobra.Command, scan coordinator.Scan) error {
 		return withExitCode(err)
 	}
 	result.Listed, result.Unlisted = summary.Listed, summary.Unlisted
-	return cmp.Or(printAs(cmd, f.format, result, result.print), foldersUnlisted(len(summary.Unlisted)))
+	return cmp.Or(f.output.print(cmd, result, result.print), foldersUnlisted(len(summary.Unlisted)))
 }
 
 // finishedBut returns the error of a command that finished without some things, if there are any.

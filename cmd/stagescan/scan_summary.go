@@ -1,11 +1,8 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
-
-	"github.com/spf13/cobra"
 
 	"github.com/stagescan/stagescan/coordinator"
 	"github.com/stagescan/stagescan/internal/humanize"
@@ -22,19 +19,6 @@ type linePrinter struct{ strings.Builder }
 
 func (p *linePrinter) line(format string, args ...any) {
 	p.WriteString(safetext.Line(fmt.Sprintf(format, args...)) + "\n")
-}
-
-// printAs writes a command's result as JSON, or as the lines that text gives.
-func printAs(cmd *cobra.Command, format *choiceValue, result any, text func(*linePrinter)) error {
-	if format.chosen == "json" {
-		encoder := json.NewEncoder(cmd.OutOrStdout())
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(result)
-	}
-	var p linePrinter
-	text(&p)
-	_, err := fmt.Fprint(cmd.OutOrStdout(), p.String())
-	return err
 }
 
 // shownRemarks is how many failures or warnings a summary lists.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
@@ -12,6 +11,7 @@ import (
 func newSQLCommand() *cobra.Command {
 	var (
 		engine *choiceValue
+		output outputFlags
 		trino  dialect.TrinoOptions
 	)
 	cmd := &cobra.Command{
@@ -52,11 +52,14 @@ shorter one of --sync-only, has been run again.`,
 			if err != nil {
 				return err
 			}
-			_, err = io.WriteString(cmd.OutOrStdout(), script.String())
-			return err
+			result := struct {
+				Statements []string `json:"statements"`
+			}{append([]string{}, script...)}
+			return output.print(cmd, result, func(p *linePrinter) { p.WriteString(script.String()) })
 		},
 	}
 	engine = addChoiceFlag(cmd, "engine", "the engine that will run the SQL", "duckdb", "trino", "trino-iceberg")
+	output.register(cmd, "text", "json")
 	flags := cmd.Flags()
 	flags.StringVar(&trino.Location, "location", "", "the `URL` at which the engine finds the dataset, if not at DEST")
 	flags.StringVar(&trino.Catalog, "catalog", "", "Trino's `catalog` (default: iceberg, or hive)")

@@ -15,7 +15,7 @@ import (
 )
 
 func newStatusCommand() *cobra.Command {
-	var format *choiceValue
+	var output outputFlags
 	runs := 5
 	cmd := &cobra.Command{
 		Use:   "status DEST",
@@ -34,10 +34,10 @@ how large the tables are. It reads the dataset alone, and is safe during a run.`
 			if err != nil {
 				return datasetError(err)
 			}
-			return printAs(cmd, format, found, func(p *linePrinter) { printStatus(p, s.URL(), found) })
+			return output.print(cmd, found, func(p *linePrinter) { printStatus(p, s.URL(), found) })
 		},
 	}
-	format = addChoiceFlag(cmd, "format", "the output's format", "text", "json")
+	output.register(cmd, "text", "json")
 	cmd.Flags().Var(newCountValue(&runs, 1, 1_000_000), "runs", "how many of the latest runs to show")
 	return cmd
 }

@@ -121,13 +121,18 @@ func verdictRows(apps []App) [][]string {
 	for _, a := range apps {
 		row := []string{a.Log, a.ID, a.Name, string(a.Verdict), a.NativeEngine, number(a.TaskTimeMillis)}
 		for _, part := range []app.GlutenPart{a.Supported, a.Unsupported, a.Unsure, a.Native, a.RDD} {
-			row = append(row, optional(app.Opt[int64]{V: part.Millis, Valid: part.Share.Valid || a.TaskTimeMillis == 0}))
+			row = append(row, optional(a.millis(part)))
 		}
 		rows = append(rows, append(row,
 			strconv.FormatFloat(a.AssumedGain, 'f', -1, 64), optional(a.AssumedSavingMillis), a.topBlocker(),
 			a.Rules, a.GlutenVersion, strings.Join(a.Caveats, " ")))
 	}
 	return rows
+}
+
+// millis returns the time of a part, if the rules can tell it.
+func (a App) millis(part app.GlutenPart) app.Opt[int64] {
+	return app.Opt[int64]{V: part.Millis, Valid: part.Share.Valid || a.TaskTimeMillis == 0}
 }
 
 func (a App) topBlocker() string {
