@@ -3,14 +3,17 @@ package coordinator
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/stagescan/stagescan/internal/archive"
 	"github.com/stagescan/stagescan/internal/place"
 )
 
 // Filter chooses logs by their paths. The zero value chooses all.
-type Filter struct{ include, exclude *globs }
+type Filter struct{ include, exclude globs }
 
 // NewFilter keeps the logs that match any of include, if there are any, and
 // none of exclude.
@@ -26,45 +29,49 @@ func NewFilter(include, exclude []string) (f Filter, err error) {
 	return f, err
 }
 
-var globToken = regexp.MustCompile(`(?s)\*\*/|\*\*|\[!?[^]]+\]|.`)
+// glob is a pattern in doublestar's syntax.
+type glob struct {
+	pattern  string
+	absolute bool
+}
 
-// globs are a list of patterns. Either expression is nil if the list has none of its kind.
-type globs struct{ relative, absolute *regexp.Regexp }
+type globs []glob
 
-func compileGlobs(list []string) (*globs, error) {
-	if len(list) == 0 {
-		return nil, nil
-	}
-	var relative, absolute []string
-	for _, glob := range list {
-		glob, err := withCanonicalStore(glob)
+var (
+	// A "!" leads into a zip or tar file, as a slash does into a folder.
+	asPath = strings.NewReplacer("!", "/")
+	// Braces and backslashes are plain characters to us, and doublestar would let a negated set match a slash.
+	asPattern    = strings.NewReplacer("[!", "[!/", "[^", "[!/", "!", "/", `\`, `\\`, "{", `\{`, "}", `\}`)
+	characterSet = regexp.MustCompile(`\[[^]]+\]`)
+)
+
+func compileGlobs(list []string) (compiled globs, err error) {
+	for _, typed := range list {
+		text, err := withCanonicalStore(typed)
 		if err != nil {
 			return nil, err
 		}
-		trimmed := strings.TrimSuffix(strings.TrimPrefix(glob, "./"), "/")
-		pattern := globToken.ReplaceAllStringFunc(trimmed, translateGlob)
-		if _, err := regexp.Compile(pattern); err != nil || trimmed == "" {
-			return nil, fmt.Errorf("%q is no valid pattern", glob)
+		pattern := asPattern.Replace(strings.TrimSuffix(strings.TrimPrefix(text, "./"), "/"))
+		if pattern == "" || !doublestar.ValidatePattern(pattern) || slices.ContainsFunc(characterSet.FindAllString(pattern, -1), isMalformedSet) {
+			return nil, fmt.Errorf("%q is no valid pattern", typed)
 		}
-		if strings.HasPrefix(glob, "/") || strings.Contains(glob, "://") {
-			absolute = append(absolute, pattern)
-		} else {
-			relative = append(relative, pattern)
+		if folder, ok := strings.CutSuffix(pattern, "/**"); ok {
+			pattern = folder + "/*" // or it would also match a log that is named like the folder
 		}
-	}
-	// A "!" leads into a zip or tar file, as a slash does into a folder.
-	compile := func(start string, patterns []string) (*regexp.Regexp, error) {
-		if len(patterns) == 0 {
-			return nil, nil
+		absolute := strings.HasPrefix(text, "/") || strings.Contains(text, "://")
+		if !absolute {
+			pattern = "**/" + pattern
 		}
-		return regexp.Compile(`(?s)` + start + `(?:` + strings.Join(patterns, "|") + `)(?:$|[/!])`)
+		// What matches a folder matches all that it holds.
+		compiled = append(compiled, glob{pattern, absolute}, glob{pattern + "/**", absolute})
 	}
-	var g globs
-	var err error
-	if g.relative, err = compile(`(?:^|[/!])`, relative); err == nil {
-		g.absolute, err = compile(`^`, absolute)
-	}
-	return &g, err
+	return compiled, nil
+}
+
+// isMalformedSet finds a slip such as [z-a], which doublestar would take for an empty set.
+func isMalformedSet(set string) bool {
+	_, err := regexp.Compile(set)
+	return err != nil
 }
 
 // literalStore matches the scheme and host of a pattern, unless they hold a wildcard.
@@ -78,28 +85,6 @@ func withCanonicalStore(glob string) (string, error) {
 	}
 	u, err := place.Parse(top)
 	return strings.TrimSuffix(u.String(), "/") + "/" + glob[len(top):], err
-}
-
-func translateGlob(token string) string {
-	switch token {
-	case "**/":
-		return "(?:.*/)?"
-	case "**":
-		return ".*"
-	case "*":
-		return "[^/]*"
-	case "?":
-		return "[^/]"
-	case "[":
-		return token // never closed, which fails to compile
-	}
-	if set, ok := strings.CutPrefix(token, "[!"); ok {
-		return "[^/" + set
-	}
-	if token[0] == '[' {
-		return token
-	}
-	return regexp.QuoteMeta(token)
 }
 
 // keeps reports whether the filter chooses a log that was listed in sources.
@@ -119,17 +104,24 @@ func (f Filter) excludesAll(dir place.URL, sources []place.URL) bool {
 	return f.exclude != nil && f.exclude.match([]string{dir.String() + "/"}, sources)
 }
 
-func (patterns *globs) match(urls []string, sources []place.URL) bool {
+func (patterns globs) match(urls []string, sources []place.URL) bool {
 	for _, url := range urls {
-		if patterns.relative != nil && patterns.relative.MatchString(below(url, sources)) {
-			return true
-		}
-		if patterns.absolute != nil && (patterns.absolute.MatchString(url) || patterns.absolute.MatchString(strings.TrimPrefix(url, "file://"))) {
-			return true
+		whole := asPath.Replace(url)
+		relative, absolute := []string{asPath.Replace(below(url, sources))}, []string{whole, strings.TrimPrefix(whole, "file://")}
+		for _, g := range patterns {
+			paths := relative
+			if g.absolute {
+				paths = absolute
+			}
+			if slices.ContainsFunc(paths, g.match) {
+				return true
+			}
 		}
 	}
 	return false
 }
+
+func (g glob) match(path string) bool { return doublestar.MatchUnvalidated(g.pattern, path) }
 
 // below returns a log's path within its source, or its name if it is the source.
 func below(url string, sources []place.URL) string {

@@ -30,11 +30,13 @@ func TestFilter(t *testing.T) {
 		{[]string{"prod"}, nil, []int{0, 1}},
 		{[]string{"./prod/"}, []string{"eu"}, []int{1}},
 		{[]string{"prod/**"}, nil, []int{0, 1}},
+		{nil, []string{"app_?/**"}, []int{0, 1, 2, 3}},
 		{[]string{"prod/**/app_?"}, nil, []int{0, 1}},
 		{[]string{"prod/app_*"}, nil, []int{1}},
 		{[]string{"app_[14]"}, nil, []int{0, 3}},
 		{[]string{"app_[!14]", "app (3)"}, nil, []int{1, 2}},
 		{nil, []string{"*.inprogress", "*.zip"}, []int{0, 2}},
+		{[]string{"all.zip!app_4", "prod[!x]app_2", "{prod,x}", `pro\d`}, nil, []int{3}},
 		{[]string{"spark", "app"}, nil, nil}, // above the source, and part of a name
 		{[]string{"/srv/spark/prod"}, []string{"file:///srv/*/prod/eu"}, []int{1}},
 	} {

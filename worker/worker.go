@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/stagescan/stagescan/internal/budget"
@@ -99,16 +100,13 @@ func (w *Worker) Run(ctx context.Context) {
 }
 
 func (w *Worker) serve(taking, working context.Context) {
-	for failures := 0; taking.Err() == nil; {
-		delivery, err := w.queue.Next(taking)
-		switch {
-		case err == nil:
-			failures = 0
+	next := func() (*queue.Delivery, error) { return w.queue.Next(taking) }
+	warn := func(err error, _ time.Duration) { w.config.Logger.Warn("cannot reach the queue", "error", err) }
+	for taking.Err() == nil {
+		// It gives up only when the context ends.
+		delivery, err := backoff.Retry(taking, next, backoff.WithBackOff(w.pauses()), backoff.WithMaxElapsedTime(0), backoff.WithNotify(warn))
+		if err == nil {
 			w.handle(working, delivery)
-		case taking.Err() == nil:
-			failures++
-			w.config.Logger.Warn("cannot reach the queue", "error", err)
-			w.backOff(taking, failures)
 		}
 	}
 }
@@ -266,9 +264,18 @@ func holding(ctx context.Context, s *semaphore.Weighted, n int, do func() error)
 	return do()
 }
 
-// delay doubles with each failure, up to 32 times the first.
-func (w *Worker) delay(failures int) time.Duration {
-	return w.config.RetryDelay << min(max(failures-1, 0), 5)
+// pauses double with each failure, up to 32 times the first.
+func (w *Worker) pauses() *backoff.ExponentialBackOff {
+	return &backoff.ExponentialBackOff{InitialInterval: w.config.RetryDelay, Multiplier: 2, MaxInterval: 32 * w.config.RetryDelay}
+}
+
+// delay returns the pause after some failures, which may have been those of other workers.
+func (w *Worker) delay(failures int) (last time.Duration) {
+	pauses := w.pauses()
+	for range max(failures, 1) {
+		last = pauses.NextBackOff()
+	}
+	return last
 }
 
 func (w *Worker) backOff(ctx context.Context, failures int) {

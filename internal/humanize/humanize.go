@@ -6,6 +6,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	gohumanize "github.com/dustin/go-humanize"
 )
 
 // Millis writes a duration: "850 ms", "12.3 s", "4m 05s", "2h 03m", "3d 04h".
@@ -55,13 +57,7 @@ func Bytes(n int64) string {
 }
 
 // Count writes an integer with thousands separators: "1,234,567".
-func Count[T int | int64](n T) string {
-	s := strconv.FormatInt(int64(n), 10)
-	for i := len(s) - 3; i > 0 && s[i-1] != '-'; i -= 3 {
-		s = s[:i] + "," + s[i:]
-	}
-	return s
-}
+func Count[T int | int64](n T) string { return gohumanize.Comma(int64(n)) }
 
 // Plural writes a count and its noun, which takes an s unless there is one: "3 stages".
 func Plural[T int | int64](n T, noun string) string {

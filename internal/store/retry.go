@@ -8,7 +8,6 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
-	"github.com/stagescan/stagescan/internal/pause"
 	"github.com/stagescan/stagescan/internal/place"
 )
 
@@ -28,20 +27,20 @@ var errSilent = errors.New("the server sent nothing for too long")
 
 // Do repeats call until it succeeds, fails for good or runs out of tries.
 func (r Retry) Do(ctx context.Context, call func() error) error {
-	pauses := &backoff.ExponentialBackOff{InitialInterval: r.FirstPause, RandomizationFactor: 0.5, Multiplier: 2.5, MaxInterval: 80 * r.FirstPause}
-	for try := uint(1); ; try++ {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		err := call()
-		switch {
-		case err != nil && ctx.Err() != nil:
-			return ctx.Err()
-		case err == nil, IsPermanent(err), errors.Is(err, ErrChanged), try >= r.Tries:
-			return err
-		}
-		_ = pause.For(ctx, pauses.NextBackOff()) // the next try sees an ended context
+	if err := ctx.Err(); err != nil {
+		return err
 	}
+	pauses := &backoff.ExponentialBackOff{InitialInterval: r.FirstPause, RandomizationFactor: 0.5, Multiplier: 2.5, MaxInterval: 80 * r.FirstPause}
+	_, err := backoff.Retry(ctx, func() (none struct{}, err error) {
+		if err = call(); err != nil && (IsPermanent(err) || errors.Is(err, ErrChanged)) {
+			err = backoff.Permanent(err)
+		}
+		return none, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(max(r.Tries, 1)), backoff.WithMaxElapsedTime(0))
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err() // whatever the interrupted call made of it
+	}
+	return err
 }
 
 // OpenFunc makes one try at reading a file from an offset, of whatever version

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/cmd/stagescan/internal/report/grid"
 	"github.com/stagescan/stagescan/internal/humanize"
 	"github.com/stagescan/stagescan/internal/safetext"
 )
@@ -93,14 +93,16 @@ func writeTable(b *strings.Builder, rows [][]string) {
 		return
 	}
 	shown := rows[:min(len(rows), 1+summaryRows)]
-	columns := tabwriter.NewWriter(b, 0, 0, 2, ' ', 0)
+	var table grid.Table
 	for _, row := range shown {
 		for i, cell := range row {
 			row[i] = safetext.Cut(safetext.Line(cell), nameWidth)
 		}
-		_, _ = fmt.Fprintln(columns, strings.Join(row, "\t"))
+		table.Row(row...)
 	}
-	_ = columns.Flush() // into memory
+	var text grid.Text
+	text.Table(&table)
+	_, _ = text.WriteTo(b) // into memory
 	if more := len(rows) - len(shown); more > 0 {
 		fmt.Fprintf(b, "and %s more\n", humanize.Count(more))
 	}

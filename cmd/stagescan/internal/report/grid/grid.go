@@ -5,9 +5,8 @@ package grid
 import (
 	"io"
 	"strings"
-	"unicode"
 
-	"golang.org/x/text/width"
+	"github.com/rivo/uniseg"
 
 	"github.com/stagescan/stagescan/internal/safetext"
 )
@@ -25,16 +24,16 @@ func (t *Text) Heading(title string) {
 	}
 	title = safetext.Line(title)
 	t.line(title)
-	t.line(strings.Repeat("-", cells(title)))
+	t.line(strings.Repeat("-", uniseg.StringWidth(title)))
 }
 
 // Prose writes wrapped text, with lead before its first line and as much space before the others.
 func (t *Text) Prose(lead, text string) {
 	line, empty := lead, true
 	for word := range strings.FieldsSeq(safetext.Line(text)) {
-		if !empty && cells(line)+1+cells(word) > lineWidth {
+		if !empty && uniseg.StringWidth(line)+1+uniseg.StringWidth(word) > lineWidth {
 			t.line(line)
-			line, empty = strings.Repeat(" ", cells(lead)), true
+			line, empty = strings.Repeat(" ", uniseg.StringWidth(lead)), true
 		}
 		if !empty {
 			line += " "
@@ -52,13 +51,13 @@ func (t *Text) Table(table *Table) {
 			if i == len(widths) {
 				widths = append(widths, 0)
 			}
-			widths[i] = max(widths[i], cells(cell))
+			widths[i] = max(widths[i], uniseg.StringWidth(cell))
 		}
 	}
 	for _, row := range table.rows {
 		var line strings.Builder
 		for i, cell := range row.cells {
-			pad := strings.Repeat(" ", widths[i]-cells(cell))
+			pad := strings.Repeat(" ", widths[i]-uniseg.StringWidth(cell))
 			if i < len(table.right) && table.right[i] {
 				line.WriteString(pad + cell + "  ")
 			} else {
@@ -112,17 +111,4 @@ func (t *Table) Row(values ...string) {
 func (t *Table) Note(text string) {
 	last := &t.rows[len(t.rows)-1]
 	last.notes = append(last.notes, safetext.Line(text))
-}
-
-// cells is how many columns of a terminal s takes.
-func cells(s string) (n int) {
-	for _, r := range s {
-		switch kind := width.LookupRune(r).Kind(); {
-		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
-			n += 2
-		case !unicode.In(r, unicode.Mn, unicode.Cf):
-			n++
-		}
-	}
-	return n
 }

@@ -21,3 +21,13 @@ func TestLayout(t *testing.T) {
 		t.Errorf("got\n%s\nwant\n%s\n%v", &got, want, err)
 	}
 }
+
+func TestACharacterOfSeveralRunesTakesItsOwnWidth(t *testing.T) {
+	for title, want := range map[string]string{"e\u0301": "-", "👩\u200d🔬": "--", "❤\ufe0f": "--", "\u1112\u1161\u11ab": "--"} {
+		var text Text
+		text.Heading(title)
+		if got := text.b.String(); got != title+"\n"+want+"\n" {
+			t.Errorf("got %q, want %q beneath", got, want)
+		}
+	}
+}
