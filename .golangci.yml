@@ -29,9 +29,18 @@ linters:
         clouds:
           files: [$all, "!$test", "!**/internal/store/**", "!**/cmd/**", "!**/sink/cloud/**", "!**/tools/**"]
           deny:
-            - pkg: gocloud.dev
             - pkg: github.com/stagescan/stagescan/internal/store/cloud
               desc: only commands link the cloud SDKs
+        grpc:
+          # integration/layout also finds these where another library brings them in.
+          files: [$all]
+          deny:
+            - pkg: gocloud.dev
+              desc: it links gRPC and OpenTelemetry
+            - pkg: cloud.google.com/go
+              desc: it links gRPC, xDS and OpenTelemetry; internal/store/cloud asks GCS over plain HTTP
+            - pkg: google.golang.org/api
+              desc: it links gRPC and OpenTelemetry
         arrow:
           files: [$all, "!$test", "!**/sink/**", "!**/analyzer/internal/timeline/**"]
           deny:

@@ -5,34 +5,28 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
+	"io"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
-	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
-	azblobblob "github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
-	"gocloud.dev/blob"
-	"gocloud.dev/blob/azureblob"
 
 	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
 )
 
-func openAzure(ctx context.Context, u place.URL, meter *store.Meter) (*blob.Bucket, dialect, error) {
-	client, err := azureClient(u, &container.ClientOptions{ClientOptions: azcore.ClientOptions{
-		Transport:       newTransport(meter),
-		Retry:           policy.RetryOptions{MaxRetries: -1},
-		PerCallPolicies: []policy.Policy{literalNames{}},
+func openAzure(_ context.Context, u place.URL, meter *store.Meter) (client, error) {
+	api, err := azureClient(u, &container.ClientOptions{ClientOptions: azcore.ClientOptions{
+		Transport: newTransport(meter),
+		Retry:     policy.RetryOptions{MaxRetries: -1},
 	}})
-	if err != nil {
-		return nil, nil, err
-	}
-	blobs, err := azureblob.OpenBucket(ctx, client, nil)
-	return blobs, azureDialect{}, err
+	return azureContainer{api}, err
 }
 
 // azureClient takes the first credential that is meant for the URL's account:
@@ -80,80 +74,73 @@ func connectsTo(connection, account string) bool {
 	return account == "" || strings.Contains(connection+";", "AccountName="+account+";") || strings.Contains(connection, "://"+account+".")
 }
 
-// literalNames undoes gocloud's private escaping of names, which would put a
-// blob that somebody else named "50%" out of reach.
-type literalNames struct{}
-
-var unescapeName = strings.NewReplacer("__0x22__", `"`, "__0x23__", "#", "__0x25__", "%", "__0x3f__", "?")
-
-func (literalNames) Do(request *policy.Request) (*http.Response, error) {
-	u := request.Raw().URL
-	if path := unescapeName.Replace(u.Path); path != u.Path {
-		u.Path, u.RawPath = path, ""
-	}
-	return request.Next()
-}
-
-type azureDialect struct{ noHooks }
+// azureContainer takes a blob's ETag for its version.
+type azureContainer struct{ api *container.Client }
 
 // folderMark is the metadata of the empty blobs that stand for directories in Data Lake Storage.
 const folderMark = "hdi_isfolder"
 
-func (azureDialect) beforeList(as func(any) bool) error {
-	var opts *container.ListBlobsHierarchyOptions
-	if !as(&opts) {
-		return errNoHook
+func azureObject(key string, size int64, modified *time.Time, etag *azcore.ETag, metadata map[string]*string) store.Object {
+	object := store.Object{Key: key, Size: size, ModTime: orZero(modified), Version: bareETag(string(orZero(etag)))}
+	for name := range metadata {
+		object.Dir = object.Dir || strings.EqualFold(name, folderMark)
 	}
-	opts.Include.Metadata = true
-	opts.Prefix = new(unescapeName.Replace(*opts.Prefix))
-	return nil
+	return object
 }
 
-func azureVersion(etag *azcore.ETag) string {
-	if etag == nil {
-		return ""
+func (c azureContainer) list(ctx context.Context, q pageQuery) (page, error) {
+	answer, err := c.api.NewListBlobsHierarchyPager(q.delimiter, &container.ListBlobsHierarchyOptions{
+		Prefix: &q.prefix, Marker: orNil(q.token), MaxResults: &q.size, Include: container.ListBlobsInclude{Metadata: true},
+	}).NextPage(ctx)
+	if err != nil {
+		return page{}, err
 	}
-	return bareETag(string(*etag))
-}
-
-func (azureDialect) listed(object *blob.ListObject) (version string, dir bool) {
-	var raw container.BlobItem
-	if !object.As(&raw) {
-		return "", false
+	found, segment := page{next: orZero(answer.NextMarker)}, orZero(answer.Segment)
+	for _, item := range segment.BlobItems {
+		p := orZero(item.Properties)
+		found.objects = append(found.objects, azureObject(orZero(item.Name), orZero(p.ContentLength), p.LastModified, p.ETag, item.Metadata))
 	}
-	for name := range raw.Metadata {
-		dir = dir || strings.EqualFold(name, folderMark)
+	for _, prefix := range segment.BlobPrefixes {
+		found.prefixes = append(found.prefixes, orZero(prefix.Name))
 	}
-	return azureVersion(raw.Properties.ETag), dir
+	return found, nil
 }
 
-func (azureDialect) described(attributes *blob.Attributes) (string, bool) {
-	return bareETag(attributes.ETag), attributes.Metadata[folderMark] != ""
+func (c azureContainer) stat(ctx context.Context, key string) (store.Object, error) {
+	answer, err := c.api.NewBlobClient(key).GetProperties(ctx, nil)
+	return azureObject(key, orZero(answer.ContentLength), answer.LastModified, answer.ETag, answer.Metadata), err
 }
 
-func (azureDialect) readVersion(r *blob.Reader) string {
-	var raw azblobblob.DownloadStreamResponse
-	r.As(&raw)
-	return azureVersion(raw.ETag)
-}
-
-func (azureDialect) prepareWrite(opts *blob.WriterOptions, ifVersion string) error {
-	opts.MaxConcurrency = 2 // each block in flight is a buffer
-	if ifVersion != "" {
-		opts.BeforeWrite = func(as func(any) bool) error {
-			var upload *azblob.UploadStreamOptions
-			if !as(&upload) {
-				return errNoHook
-			}
-			match := &azblobblob.ModifiedAccessConditions{IfMatch: new(azcore.ETag(quotedETag(ifVersion)))}
-			upload.AccessConditions = &azblob.AccessConditions{ModifiedAccessConditions: match}
-			return nil
-		}
+func (c azureContainer) read(ctx context.Context, key string, offset, length int64) (*store.Reader, error) {
+	answer, err := c.api.NewBlobClient(key).DownloadStream(ctx, &blob.DownloadStreamOptions{Range: blob.HTTPRange{Offset: offset, Count: length}})
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	size := wholeSize(offset, answer.ContentLength, orZero(answer.ContentRange))
+	return &store.Reader{ReadCloser: answer.Body, Object: azureObject(key, size, answer.LastModified, answer.ETag, nil)}, nil
 }
 
-func (azureDialect) refusal(err error) (refusal, bool) {
+func (c azureContainer) write(ctx context.Context, key string, content *io.SectionReader, opts store.WriteOptions) error {
+	var condition blob.ModifiedAccessConditions
+	if opts.IfAbsent {
+		condition.IfNoneMatch = new(azcore.ETagAny)
+	} else if opts.IfVersion != "" {
+		condition.IfMatch = new(azcore.ETag(quotedETag(opts.IfVersion)))
+	}
+	_, err := c.api.NewBlockBlobClient(key).UploadStream(ctx, content, &blockblob.UploadStreamOptions{
+		BlockSize: 8 << 20, Concurrency: 2, // each block in flight is a buffer
+		HTTPHeaders:      &blob.HTTPHeaders{BlobContentType: new(contentType)},
+		AccessConditions: &blob.AccessConditions{ModifiedAccessConditions: &condition},
+	})
+	return err
+}
+
+func (c azureContainer) remove(ctx context.Context, key string) error {
+	_, err := c.api.NewBlobClient(key).Delete(ctx, nil)
+	return err
+}
+
+func (azureContainer) refusal(err error) (refusal, bool) {
 	response, ok := errors.AsType[*azcore.ResponseError](err)
 	if !ok {
 		return refusal{}, false

@@ -1,9 +1,8 @@
 // Package cloud is the store driver for S3, Google Cloud Storage and Azure Blob
-// Storage, on top of gocloud.dev/blob. Import it to register their schemes.
+// Storage. Import it to register their schemes.
 //
 // The SDKs' own retries are off, so that one policy holds for all three and
-// every request is counted. Errors are told apart here, not by gocloud, which
-// reports a refusal by GCS and a DNS failure on Azure as "not found".
+// every request is counted.
 package cloud
 
 import (
@@ -13,8 +12,6 @@ import (
 	"io"
 	"net/http"
 	"time"
-
-	"gocloud.dev/blob"
 
 	"github.com/stagescan/stagescan/internal/place"
 	"github.com/stagescan/stagescan/internal/store"
@@ -26,53 +23,40 @@ func init() {
 	store.Register(place.SchemeAzure, driver(openAzure))
 }
 
-// dialect is what gocloud leaves to each cloud.
-type dialect interface {
-	beforeList(as func(any) bool) error
-	// listed returns a listed object's version, and whether it only marks a directory.
-	listed(*blob.ListObject) (version string, dir bool)
-	described(*blob.Attributes) (version string, dir bool)
-	beforeRead(as func(any) bool) error
-	readVersion(*blob.Reader) string
-	// prepareWrite adds the condition that the object has ifVersion, unless that is empty.
-	prepareWrite(opts *blob.WriterOptions, ifVersion string) error
-	remove(ctx context.Context, bucket *blob.Bucket, key string) error
+// client makes one try at each request to a bucket of one cloud.
+type client interface {
+	list(context.Context, pageQuery) (page, error)
+	stat(ctx context.Context, key string) (store.Object, error)
+	// read goes to the end if length is 0. The size that it gives is the whole object's, or negative if unknown.
+	read(ctx context.Context, key string, offset, length int64) (*store.Reader, error)
+	write(ctx context.Context, key string, content *io.SectionReader, opts store.WriteOptions) error
+	remove(ctx context.Context, key string) error
 	// refusal returns the server's answer that err holds, if any.
 	refusal(err error) (refusal, bool)
 }
 
-// noHooks gives a dialect the behaviour of plain gocloud.
-type noHooks struct{}
+// contentType is that of all that we write.
+const contentType = "application/octet-stream"
 
-func (noHooks) beforeList(func(any) bool) error { return nil }
-func (noHooks) beforeRead(func(any) bool) error { return nil }
-func (noHooks) remove(ctx context.Context, bucket *blob.Bucket, key string) error {
-	return bucket.Delete(ctx, key)
-}
-
-var errNoHook = fmt.Errorf("the SDK's request is out of reach: %w", errors.ErrUnsupported)
-
-func driver(open func(context.Context, place.URL, *store.Meter) (*blob.Bucket, dialect, error)) store.Driver {
+func driver(open func(context.Context, place.URL, *store.Meter) (client, error)) store.Driver {
 	return func(ctx context.Context, u place.URL, meter *store.Meter) (store.Store, error) {
 		// Credentials keep this context to refresh themselves with.
-		blobs, dialect, err := open(context.WithoutCancel(ctx), u, meter)
+		client, err := open(context.WithoutCancel(ctx), u, meter)
 		if err != nil {
 			return nil, err
 		}
-		return &bucket{u, blobs, dialect, store.DefaultRetry, 1000}, nil
+		return &bucket{u, client, store.DefaultRetry, 1000}, nil
 	}
 }
 
 type bucket struct {
 	url      place.URL
-	blobs    *blob.Bucket
-	dialect  dialect
+	client   client
 	retry    store.Retry
-	pageSize int
+	pageSize int32
 }
 
 func (b *bucket) URL() place.URL { return b.url }
-func (b *bucket) Close() error   { return b.blobs.Close() }
 
 // slowestUpload, in bytes a second, stretches the time limit of a try for big files.
 const slowestUpload = 128 << 10
@@ -97,42 +81,29 @@ func (b *bucket) Stat(ctx context.Context, key string) (object store.Object, err
 		return store.Object{Dir: true}, nil
 	}
 	err = b.do(ctx, store.OpStat, key, 0, func(ctx context.Context) error {
-		object, err = b.statOnce(ctx, key)
+		object, err = b.client.stat(ctx, key)
 		return err
 	})
 	return object, err
 }
 
-func (b *bucket) statOnce(ctx context.Context, key string) (store.Object, error) {
-	attributes, err := b.blobs.Attributes(ctx, key)
-	if err != nil {
-		return store.Object{}, err
-	}
-	version, dir := b.dialect.described(attributes)
-	return store.Object{Key: key, Size: attributes.Size, ModTime: attributes.ModTime, Version: version, Dir: dir}, nil
-}
-
 func (b *bucket) Open(ctx context.Context, key string, opts store.ReadOptions) (*store.Reader, error) {
 	return b.retry.Open(ctx, b.url.Join(key), opts, func(ctx context.Context, opts store.ReadOptions) (*store.Reader, error) {
 		ctx = withOp(ctx, store.OpRead)
-		length := opts.Length
-		if length == 0 {
-			length = -1
-		}
-		r, err := b.blobs.NewRangeReader(ctx, key, opts.Offset, length, &blob.ReaderOptions{BeforeRead: b.dialect.beforeRead})
-		if answer, ok := b.dialect.refusal(err); ok && answer.status == http.StatusRequestedRangeNotSatisfiable {
-			object, err := b.statOnce(ctx, key) // a read at or past the end is empty
+		r, err := b.client.read(ctx, key, opts.Offset, opts.Length)
+		if answer, ok := b.client.refusal(err); ok && answer.status == http.StatusRequestedRangeNotSatisfiable {
+			object, err := b.client.stat(ctx, key) // a read at or past the end is empty
 			return &store.Reader{ReadCloser: http.NoBody, Object: object}, b.translate(store.OpRead, err)
 		}
 		if err != nil {
 			return nil, b.translate(store.OpRead, err)
 		}
-		object := store.Object{Key: key, Size: r.Size(), ModTime: r.ModTime(), Version: b.dialect.readVersion(r)}
-		if object.Size < 0 || object.Version == "" {
+		if r.Size < 0 || r.Version == "" {
 			_ = r.Close()
-			return nil, fmt.Errorf("the server sends no length or no version, so a cut download would go unnoticed: %w", errors.ErrUnsupported)
+			return nil, fmt.Errorf("the server sends no length or no version, or ignores ranges, so a cut download would go unnoticed: %w", errors.ErrUnsupported)
 		}
-		return &store.Reader{ReadCloser: body{r}, Object: object}, nil
+		r.Key, r.ReadCloser = key, body{r.ReadCloser}
+		return r, nil
 	})
 }
 
@@ -145,7 +116,7 @@ func (b body) Read(p []byte) (int, error) {
 }
 
 func (b *bucket) Delete(ctx context.Context, key string) error {
-	err := b.do(ctx, store.OpDelete, key, 0, func(ctx context.Context) error { return b.dialect.remove(ctx, b.blobs, key) })
+	err := b.do(ctx, store.OpDelete, key, 0, func(ctx context.Context) error { return b.client.remove(ctx, key) })
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	}
@@ -185,11 +156,7 @@ func (w *writer) Commit() error {
 		return w.err
 	}
 	err := w.bucket.do(w.ctx, store.OpWrite, w.key, w.spool.Reader().Size(), func(ctx context.Context) error {
-		opts := &blob.WriterOptions{ContentType: "application/octet-stream", IfNotExist: w.opts.IfAbsent}
-		if err := w.bucket.dialect.prepareWrite(opts, w.opts.IfVersion); err != nil {
-			return err
-		}
-		return w.bucket.blobs.Upload(ctx, w.key, w.spool.Reader(), opts)
+		return w.bucket.client.write(ctx, w.key, w.spool.Reader(), w.opts)
 	})
 	if w.opts.IfVersion != "" && errors.Is(err, store.ErrNotFound) {
 		return store.NewError(store.OpWrite, w.bucket.url.Join(w.key), store.ErrConflict)

@@ -308,3 +308,26 @@ func TestAzureTokenStaysOutOfErrors(t *testing.T) {
 		}
 	}
 }
+
+func TestAnswersThatWouldGiveWrongBytesAreRefused(t *testing.T) {
+	testserver.FakeS3(t)
+	server := mockGCS(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("ETag", `"1"`)
+		w.Header().Set("X-Goog-Generation", "1")
+		if strings.HasSuffix(r.URL.Path, "no-length") {
+			w.(http.Flusher).Flush()
+		}
+		_, _ = io.WriteString(w, "the whole file, whatever range was asked for")
+	})
+	for _, top := range []string{"s3://test", "gs://test", "azblob://test@dummy"} {
+		b, _ := open(t, top+"?anonymous=true&endpoint="+server.URL)
+		if _, _, err := store.ReadAll(t.Context(), b, "whole"); err != nil {
+			t.Errorf("%s: %v", top, err)
+		}
+		for key, opts := range map[string]store.ReadOptions{"no-length": {}, "no-range": {Offset: 4}} {
+			if _, err := b.Open(t.Context(), key, opts); !errors.Is(err, errors.ErrUnsupported) {
+				t.Errorf("%s/%s: %v", top, key, err)
+			}
+		}
+	}
+}

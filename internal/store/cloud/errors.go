@@ -29,7 +29,7 @@ func (r refusal) Error() string {
 }
 
 func (b *bucket) translate(op store.Op, err error) error {
-	answer, ok := b.dialect.refusal(err)
+	answer, ok := b.client.refusal(err)
 	if !ok {
 		return withoutURL(err)
 	}

@@ -2,7 +2,10 @@ package cloud
 
 import (
 	"context"
+	"fmt"
 	"net/http"
+	"strconv"
+	"strings"
 
 	"github.com/stagescan/stagescan/internal/store"
 )
@@ -42,4 +45,49 @@ func tune(transport *http.Transport) {
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = idleConnections, idleConnections
 	// A log uploaded with Content-Encoding: gzip must arrive as stored, or offsets would be wrong.
 	transport.DisableCompression = true
+}
+
+// byteRange is the Range header of a read, or "" for one of the whole object.
+func byteRange(offset, length int64) string {
+	switch {
+	case length > 0:
+		return fmt.Sprintf("bytes=%d-%d", offset, offset+length-1)
+	case offset > 0:
+		return fmt.Sprintf("bytes=%d-", offset)
+	}
+	return ""
+}
+
+// wholeSize finds an object's size in the answer to a read from offset. It is
+// -1 if the answer does not tell, or if it starts at the top although it should not.
+func wholeSize(offset int64, contentLength *int64, contentRange string) int64 {
+	if contentRange == "" && offset == 0 && contentLength != nil {
+		return *contentLength
+	}
+	_, total, _ := strings.Cut(contentRange, "/") // as in "bytes 10-14/27"
+	if size, err := strconv.ParseInt(total, 10, 64); err == nil {
+		return size
+	}
+	return -1
+}
+
+// bareETag drops the quotes, which listings and headers do not agree on.
+func bareETag(etag string) string { return strings.Trim(etag, `"`) }
+
+func quotedETag(version string) string { return `"` + version + `"` }
+
+// orZero reads one of the SDKs' optional fields.
+func orZero[T any](field *T) (value T) {
+	if field != nil {
+		value = *field
+	}
+	return value
+}
+
+// orNil leaves an optional field of the SDKs unset, where it would be empty.
+func orNil(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
 }

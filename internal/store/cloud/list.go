@@ -5,7 +5,6 @@ import (
 	"strings"
 	"sync"
 
-	"gocloud.dev/blob"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/stagescan/stagescan/internal/store"
@@ -17,6 +16,19 @@ const (
 	// Each costs at least one request, which is waste when they hold a rolling log each.
 	fewDirectories = 10
 )
+
+// pageQuery asks for one page of a listing. The first has no token.
+type pageQuery struct {
+	prefix, delimiter, token string
+	size                     int32
+}
+
+// page may be short or empty although more follow. The last has no next token.
+type page struct {
+	objects  []store.Object // in the order of their keys; Dir is set on those that only mark a directory
+	prefixes []string       // each ends in the delimiter
+	next     string
+}
 
 // List pages through a prefix without a delimiter, which takes the fewest
 // requests. Pages follow one another, so when the first shows a few big
@@ -53,13 +65,12 @@ func (l *listing) emit(object store.Object) error {
 	return l.stopped
 }
 
-func (l *listing) page(ctx context.Context, dir, namePrefix, delimiter string, token []byte) (objects []*blob.ListObject, next []byte, err error) {
-	opts := &blob.ListOptions{Prefix: asPrefix(dir) + namePrefix, Delimiter: delimiter, BeforeList: l.dialect.beforeList}
+func (l *listing) page(ctx context.Context, dir, namePrefix, delimiter, token string) (found page, err error) {
 	err = l.do(ctx, store.OpList, dir, 0, func(ctx context.Context) error {
-		objects, next, err = l.blobs.ListPage(ctx, token, l.pageSize, opts)
+		found, err = l.client.list(ctx, pageQuery{asPrefix(dir) + namePrefix, delimiter, token, l.pageSize})
 		return err
 	})
-	return objects, next, err
+	return found, err
 }
 
 func asPrefix(dir string) string {
@@ -71,29 +82,32 @@ func asPrefix(dir string) string {
 
 // children emits the files of dir, and calls enter for its directories.
 func (l *listing) children(ctx context.Context, dir, namePrefix string, enter func(key string) error) error {
-	for token := blob.FirstPageToken; len(token) > 0; {
-		objects, next, err := l.page(ctx, dir, namePrefix, "/", token)
+	for token := ""; ; {
+		found, err := l.page(ctx, dir, namePrefix, "/", token)
 		if err != nil {
 			return err
 		}
-		for _, object := range objects {
-			if key := strings.TrimSuffix(object.Key, "/"); !object.IsDir {
-				err = l.emitFile(object)
-			} else if key != dir && !l.skips(key) {
-				err = enter(key)
-			}
-			if err != nil {
+		for _, object := range found.objects {
+			if err := l.emitFile(object); err != nil {
 				return err
 			}
 		}
-		token = next
+		for _, prefix := range found.prefixes {
+			if key := strings.TrimSuffix(prefix, "/"); key != dir && !l.skips(key) {
+				if err := enter(key); err != nil {
+					return err
+				}
+			}
+		}
+		if token = found.next; token == "" {
+			return nil
+		}
 	}
-	return nil
 }
 
 func (l *listing) descendants(ctx context.Context, dir, namePrefix string) error {
-	objects, next, err := l.page(ctx, dir, namePrefix, "", blob.FirstPageToken)
-	if err == nil && len(next) > 0 && worthSplitting(dir, objects) {
+	found, err := l.page(ctx, dir, namePrefix, "", "")
+	if err == nil && found.next != "" && worthSplitting(dir, found.objects) {
 		return l.children(ctx, dir, namePrefix, func(key string) error {
 			list := func() error { return l.opts.Forgive(key, l.descendants(ctx, key, "")) }
 			if l.tasks.TryGo(list) {
@@ -103,22 +117,22 @@ func (l *listing) descendants(ctx context.Context, dir, namePrefix string) error
 		})
 	}
 	for err == nil {
-		for _, object := range objects {
+		for _, object := range found.objects {
 			if !l.inSkippedDir(dir, object.Key) {
 				if err := l.emitFile(object); err != nil {
 					return err
 				}
 			}
 		}
-		if len(next) == 0 {
+		if found.next == "" {
 			return nil
 		}
-		objects, next, err = l.page(ctx, dir, namePrefix, "", next)
+		found, err = l.page(ctx, dir, namePrefix, "", found.next)
 	}
 	return err
 }
 
-func worthSplitting(dir string, firstPage []*blob.ListObject) bool {
+func worthSplitting(dir string, firstPage []store.Object) bool {
 	directories := map[string]bool{}
 	for _, object := range firstPage {
 		if name, _, nested := strings.Cut(strings.TrimPrefix(object.Key, asPrefix(dir)), "/"); nested && name != "" {
@@ -141,10 +155,9 @@ func (l *listing) inSkippedDir(top, key string) bool {
 	return false
 }
 
-func (l *listing) emitFile(object *blob.ListObject) error {
-	version, marksDir := l.dialect.listed(object)
-	if marksDir || strings.HasSuffix(object.Key, "/") {
+func (l *listing) emitFile(object store.Object) error {
+	if object.Dir || strings.HasSuffix(object.Key, "/") {
 		return nil
 	}
-	return l.emit(store.Object{Key: object.Key, Size: object.Size, ModTime: object.ModTime, Version: version})
+	return l.emit(object)
 }
