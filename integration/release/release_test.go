@@ -4,24 +4,43 @@ package release
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stagescan/stagescan/testkit/fixture"
 	"github.com/stagescan/stagescan/testkit/storetest"
 )
 
-func TestIntegrationReleaseArchiveRunsTheMainJob(t *testing.T) {
-	dist, unpacked := t.TempDir(), t.TempDir()
+// Both are built in a clone of the last commit, which shows a file that was never
+// added. It is gone before they run, so that they can read nothing from it.
+func TestIntegrationBothWaysToInstallRunTheMainJob(t *testing.T) {
+	clone, dist, bin := t.TempDir(), t.TempDir(), t.TempDir()
+	output(t, clone, os.Environ(), "git", "clone", "--quiet", fixture.Path(t), ".")
+	output(t, clone, append(os.Environ(), "GOBIN="+bin), "go", "install", "./cmd/stagescan")
 	// A release's own compiler flags would recompile every dependency, which takes minutes.
 	env := append(os.Environ(), "RELEASE_DIR="+dist, "RELEASE_FLAGS=", "RELEASE_CGO="+os.Getenv("CGO_ENABLED"))
-	output(t, unpacked, env, fixture.Path(t, "tools/release.sh"), "v0.0.1-test", runtime.GOOS+"/"+runtime.GOARCH)
+	output(t, dist, env, filepath.Join(clone, "tools/release.sh"), "v0.0.1-test", runtime.GOOS+"/"+runtime.GOARCH)
+	if err := os.RemoveAll(clone); err != nil {
+		t.Fatal(err)
+	}
 
+	t.Run("go install", func(t *testing.T) { runMainJob(t, filepath.Join(bin, "stagescan")) })
+	t.Run("release archive", func(t *testing.T) { runMainJob(t, unpack(t, dist)) })
+}
+
+// unpack checks the archive in dist, and returns its binary.
+func unpack(t *testing.T, dist string) string {
+	t.Helper()
+	unpacked := t.TempDir()
 	name := "stagescan-v0.0.1-test-" + runtime.GOOS + "-" + runtime.GOARCH
 	want := fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256([]byte(read(t, dist, name+".tar.gz"))), name)
 	if got := read(t, dist, "stagescan-v0.0.1-test.sha256"); got != want {
@@ -35,16 +54,10 @@ func TestIntegrationReleaseArchiveRunsTheMainJob(t *testing.T) {
 	}
 	binary := filepath.Join(unpacked, name, "stagescan")
 	assertHas(t, output(t, unpacked, []string{}, binary, "--version"), "stagescan version v0.0.1-test\n")
-	runMainJob(t, binary)
+	return binary
 }
 
-func TestIntegrationGoInstallRunsTheMainJob(t *testing.T) {
-	bin := t.TempDir()
-	output(t, fixture.Path(t), append(os.Environ(), "GOBIN="+bin), "go", "install", "./cmd/stagescan")
-	runMainJob(t, filepath.Join(bin, "stagescan"))
-}
-
-// runMainJob scans real logs and reports on them, outside the checkout and with no variable set.
+// runMainJob scans real logs, reports on them and serves them, outside the checkout and with no variable set.
 func runMainJob(t *testing.T, binary string) {
 	t.Helper()
 	dir := t.TempDir()
@@ -55,7 +68,50 @@ func runMainJob(t *testing.T, binary string) {
 	assertHas(t, stagescan("scan", "logs", "--out", "out"), "Found 14 logs: 14 ok.")
 	assertHas(t, stagescan("scan", "logs", "--out", "out"), "Nothing to read")
 	stagescan("report", "out", "--output-file", "report.html")
-	assertHas(t, read(t, dir, "report.html"), "local-1798187658540") // the run with a skewed key
+	const skewed = "local-1798187658540" // the run with a skewed key
+	assertHas(t, read(t, dir, "report.html"), skewed)
+
+	server := serve(t, dir, binary)
+	assertHas(t, get(t, server+"/"), skewed)
+	assertHas(t, get(t, server+"/api/v1/applications/"+skewed+"/stages"), `"stageId"`)
+}
+
+// serve starts a server on the dataset in dir, and returns its URL. When the test ends, it must stop cleanly.
+func serve(t *testing.T, dir, binary string) string {
+	t.Helper()
+	cmd := exec.Command(binary, "serve", "out", "--addr", "127.0.0.1:0")
+	cmd.Dir, cmd.Env, cmd.Stderr = dir, []string{}, t.Output()
+	stdout, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := errors.Join(cmd.Process.Signal(syscall.SIGTERM), cmd.Wait()); err != nil {
+			t.Errorf("stop the server: %v", err)
+		}
+	})
+	var address string
+	if _, err := fmt.Fscanf(stdout, "Serving %s\n", &address); err != nil {
+		t.Fatalf("the server gave no address: %v", err)
+	}
+	return address
+}
+
+func get(t *testing.T, url string) string {
+	t.Helper()
+	response, err := http.Get(url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	body, err := io.ReadAll(response.Body)
+	if err != nil || response.StatusCode != http.StatusOK {
+		t.Fatalf("%s: %s, %v\n%.2000s", url, response.Status, err, body)
+	}
+	return string(body)
 }
 
 // output runs a program that must succeed, and returns what it printed on both streams.
