@@ -18,7 +18,8 @@ import (
 
 // The Avro library parses schemas for us, but not data: its decoders trust the
 // counts that they read, so one damaged byte can make them spin or exhaust memory.
-// The walker below checks every count against the bytes that are left.
+// The walker below checks every count against the bytes that are left, and bounds
+// its own steps and the values that it stores. docs/design.md compares the two.
 
 const (
 	avroMagic    = "Obj\x01"
@@ -65,23 +66,29 @@ func dropDefaults(node any) {
 	}
 }
 
-// decodeContainer decodes the first record of an Avro object container file.
-func (s schemas) decodeContainer(data []byte, into any) error {
+// firstBlock returns the header and the first block of an Avro object container file.
+func firstBlock(data []byte) (header map[string][]byte, block []byte, err error) {
 	w := newWalker()
 	w.start(bytes.TrimPrefix(data, []byte(avroMagic)))
-	header := map[string][]byte{}
+	header = map[string][]byte{}
 	w.blocks(func() {
 		key := string(w.bytes())
 		header[key] = w.bytes()
 	})
 	marker := w.take(16)
 	records := w.long()
-	block := w.bytes()
+	block = w.bytes()
 	if !bytes.Equal(w.take(16), marker) || records < 1 {
 		w.fail(errors.New("damaged Avro block"))
 	}
-	if w.err != nil {
-		return w.err
+	return header, block, w.err
+}
+
+// decodeContainer decodes the first record of an Avro object container file.
+func (s schemas) decodeContainer(data []byte, into any) error {
+	header, block, err := firstBlock(data)
+	if err != nil {
+		return err
 	}
 	schema, err := s.parse(header["avro.schema"])
 	if err != nil {
@@ -96,7 +103,7 @@ func (s schemas) decodeContainer(data []byte, into any) error {
 	default:
 		return fmt.Errorf("unsupported Avro codec %.20q", codec)
 	}
-	return w.decodeDatum(schema, block, into)
+	return newWalker().decodeDatum(schema, block, into)
 }
 
 // decodeDatum decodes one bare Avro value into a pointer to a struct. Record

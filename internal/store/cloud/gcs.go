@@ -97,6 +97,7 @@ func (c gcsClient) stat(ctx context.Context, key string) (store.Object, error) {
 
 // read goes through the XML API, as Google's own client does.
 func (c gcsClient) read(ctx context.Context, key string, offset, length int64) (*store.Reader, error) {
+	//nolint:bodyclose // the reader that is returned closes it
 	response, err := c.send(ctx, http.MethodGet, "/"+c.bucket+"/"+url.PathEscape(key), nil, func(r *http.Request) {
 		// Without this GCS would inflate a gzipped object, and leave it without a size.
 		r.Header.Set("Accept-Encoding", "gzip")
