@@ -18,10 +18,19 @@ import (
 // application's. If the log has only lost parts, it is the previous one. If it has
 // lost history in any other way that nothing makes up for, the error is
 // [ErrLessHistory], or says why it has no events.
-func Capture(ctx context.Context, log Log, previous *Snapshot, limits Limits) (_ *Snapshot, err error) {
+func Capture(ctx context.Context, log Log, previous *Snapshot, limits Limits) (*Snapshot, error) {
+	return capture(ctx, log, previous, limits, nil)
+}
+
+func capture(ctx context.Context, log Log, previous *Snapshot, limits Limits, sealer *sealer) (_ *Snapshot, err error) {
 	defer recoverAsError(log.URL, &err)
+	readerAt := func(state replay.State) *reader {
+		r := newReader(log, limits, state)
+		r.sealer = sealer
+		return r
+	}
 	if previous == nil {
-		return newReader(log, limits, replay.State{}).capture(ctx, resumePoint{})
+		return readerAt(replay.State{}).capture(ctx, resumePoint{})
 	}
 	known := &previous.resume
 	if over := previous.App.Completed && !previous.App.Reading.InProgress; over && known.hasAll(log.Parts, Part.fingerprint) {
@@ -35,7 +44,7 @@ func Capture(ctx context.Context, log Log, previous *Snapshot, limits Limits) (_
 		if resumes && snapshot.Decode(point.checkpoint, &state) != nil {
 			continue
 		}
-		r := newReader(log, limits, state)
+		r := readerAt(state)
 		result, err := r.capture(ctx, point)
 		switch {
 		case r.pastLimit || (err != nil && !errors.Is(err, ErrNotEventLog) && !errors.Is(err, ErrUnreadable)):
@@ -97,7 +106,8 @@ func (r *reader) capture(ctx context.Context, from resumePoint) (_ *Snapshot, er
 	if result.App, err = r.finish(); err != nil {
 		return nil, err
 	}
-	result.PassedOver = r.unreadable
+	sealed := &r.replayer.Sealed
+	result.PassedOver, result.Seals, result.sealed = r.unreadable, sealed.Seals, sealedIDs{sealed.Jobs, sealed.Stages, sealed.Queries}
 	return result, nil
 }
 

@@ -103,4 +103,14 @@ func (c Config) apply(analysis *app.Analysis) {
 	found := findings.Find(analysis, thresholds, c.Disable)
 	analysis.Findings, analysis.Withheld, analysis.RecoverableCoreMillis = found.Findings, found.Withheld, found.RecoverableCoreMillis
 	analysis.Sizing = sizing.Of(analysis, found.Spilling, found.Narrow)
+
+	earlier := &analysis.Earlier
+	if earlier.RecoverableCoreMillis.Valid {
+		analysis.RecoverableCoreMillis = app.Some(earlier.RecoverableCoreMillis.V + found.RecoverableCoreMillis.V)
+	}
+	for _, w := range earlier.Withheld {
+		if !slices.ContainsFunc(analysis.Withheld, func(own app.Withheld) bool { return own.Kind == w.Kind }) {
+			analysis.Withheld = append(analysis.Withheld, w)
+		}
+	}
 }

@@ -47,12 +47,12 @@ func (o GlutenOptions) ExplainQuery(a *app.Application, q *app.Query) ([]app.Glu
 	return rules.Explain(a, q), nil
 }
 
-func (o GlutenOptions) qualify(a *app.Application) (*app.Gluten, error) {
+func (o GlutenOptions) qualify(a *app.Application, earlier *app.Gluten) (*app.Gluten, error) {
 	rules, gain, err := o.resolve()
 	if err != nil {
 		return nil, err
 	}
-	return rules.Qualify(a, gain), nil
+	return rules.QualifyAfter(earlier, a, gain), nil
 }
 
 func (o GlutenOptions) resolve() (rules *gluten.Rules, gain float64, err error) {

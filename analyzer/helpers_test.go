@@ -74,10 +74,14 @@ func memoryLog(lines ...string) analyzer.Log {
 	return analyzer.Log{URL: "file:///logs/test", Parts: []analyzer.Part{memoryPart("test", strings.Join(lines, ""))}}
 }
 
-// assertSameModel compares in the stored form, which is far faster than a diff and as strict.
+// equalModels compares in the stored form, which is far faster than a diff and as strict.
+func equalModels(a, b *app.Application) bool {
+	return bytes.Equal((&analyzer.Snapshot{App: a}).Encode(), (&analyzer.Snapshot{App: b}).Encode())
+}
+
 func assertSameModel(tb testing.TB, want, got *app.Application) {
 	tb.Helper()
-	if !bytes.Equal((&analyzer.Snapshot{App: want}).Encode(), (&analyzer.Snapshot{App: got}).Encode()) {
+	if !equalModels(want, got) {
 		tb.Fatalf("the models differ:\n%.4000s", cmp.Diff(want, got, cmpopts.EquateEmpty()))
 	}
 }

@@ -40,26 +40,44 @@ func (s *Snapshot) Holds(earlier *Snapshot) bool {
 		now.LastEventAt < then.LastEventAt,
 		lost(now.StartedAt, then.StartedAt), lost(now.EndedAt, then.EndedAt),
 		len(now.Environment.Spark) == 0 && len(then.Environment.Spark) > 0,
-		len(now.Batches) < len(then.Batches):
+		now.Totals().Batches < then.Totals().Batches:
 		return false
 	}
-	return holdsJobs(now, then) && holdsStages(now, then) && holdsQueries(now, then) && holdsExecutors(now, then)
+	return s.holdsSealed(earlier) && s.holdsJobs(then) && s.holdsStages(then) && s.holdsQueries(then) && holdsExecutors(now, then)
+}
+
+// holdsSealed compares what either has sealed. Unless the segments are the same, only their sums can be.
+func (s *Snapshot) holdsSealed(earlier *Snapshot) bool {
+	if len(s.Seals)+len(earlier.Seals) == 0 {
+		return true
+	}
+	now, then := s.App.Totals(), earlier.App.Totals()
+	hasNewHoles := s.App.Reading.Lacks&^earlier.App.Reading.Lacks != 0 || s.App.Reading.BadLines > earlier.App.Reading.BadLines
+	return (s.Continues(earlier) || !hasNewHoles) &&
+		now.Jobs >= then.Jobs && now.Stages >= then.Stages && now.Queries >= then.Queries && now.Usage.Tasks.Seen() >= then.Usage.Tasks.Seen()
 }
 
 func lost(now, then app.Time) bool { return then.Known() && !now.Known() }
 
-func holdsJobs(now, then *app.Application) bool {
+func (s *Snapshot) holdsJobs(then *app.Application) bool {
 	for i := range then.Jobs {
-		if job := now.Job(then.Jobs[i].ID); job == nil || lost(job.CompletedAt, then.Jobs[i].CompletedAt) {
+		if s.sealed.Jobs.Has(int64(then.Jobs[i].ID)) {
+			continue
+		}
+		if job := s.App.Job(then.Jobs[i].ID); job == nil || lost(job.CompletedAt, then.Jobs[i].CompletedAt) {
 			return false
 		}
 	}
 	return true
 }
 
-func holdsStages(now, then *app.Application) bool {
+func (s *Snapshot) holdsStages(then *app.Application) bool {
+	now := s.App
 	for i := range then.Stages {
 		old := &then.Stages[i]
+		if s.sealed.Stages.Has(int64(old.ID)) {
+			continue
+		}
 		at, end := now.Attempts(old.ID)
 		for at < end && now.Stages[at].Attempt != old.Attempt {
 			at++
@@ -71,9 +89,12 @@ func holdsStages(now, then *app.Application) bool {
 	return true
 }
 
-func holdsQueries(now, then *app.Application) bool {
+func (s *Snapshot) holdsQueries(then *app.Application) bool {
 	for i := range then.Queries {
-		if query := now.Query(then.Queries[i].ID); query == nil || lost(query.EndedAt, then.Queries[i].EndedAt) {
+		if s.sealed.Queries.Has(then.Queries[i].ID) {
+			continue
+		}
+		if query := s.App.Query(then.Queries[i].ID); query == nil || lost(query.EndedAt, then.Queries[i].EndedAt) {
 			return false
 		}
 	}
@@ -87,7 +108,11 @@ func holdsExecutors(now, then *app.Application) bool {
 	}
 	for i := range then.Executors {
 		old := &then.Executors[i]
-		if e := byID[old.ID]; e == nil || lost(e.AddedAt, old.AddedAt) || lost(e.RemovedAt, old.RemovedAt) {
+		e := byID[old.ID]
+		if maybeSealed := e == nil && old.AddedAt < now.Segment.Start; maybeSealed {
+			continue
+		}
+		if e == nil || lost(e.AddedAt, old.AddedAt) || lost(e.RemovedAt, old.RemovedAt) {
 			return false
 		}
 	}

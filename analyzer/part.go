@@ -138,6 +138,11 @@ func (p *partReader) handleLine(line []byte, err error) error {
 		p.observe(event)
 	}
 
+	if p.sealer != nil {
+		if err := p.sealIfDue(event); err != nil {
+			return err
+		}
+	}
 	switch state := &p.replayer.State; {
 	case p.probing && state.Recognised > 0:
 		return errProbed

@@ -13,6 +13,7 @@ import (
 func (s *Snapshot) redactAgain() {
 	texts := redactor{redact.Memo{}}
 	s.Redacted = texts.application(s.App)
+	s.Tally = nil // it is made again from segments, which are redacted as they are read
 	for _, checkpoint := range []*[]byte{&s.resume.Closed, &s.resume.End} {
 		var state replay.State
 		if snapshot.Decode(*checkpoint, &state) != nil {

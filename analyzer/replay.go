@@ -47,6 +47,7 @@ type reader struct {
 	replayer *replay.Replayer
 	observe  func(eventlog.Event) // if set, sees each event after the replayer
 	probing  bool                 // the first event is all that is wanted
+	sealer   *sealer              // if set, cuts the application into segments
 	resumed  bool                 // it began at a checkpoint
 
 	// pastLimit is set once the log has exceeded one of the Limits, which no part is to blame for.
@@ -119,13 +120,7 @@ func (r *reader) finish() (*app.Application, error) {
 		return nil, r.whyNoEvents()
 	}
 	a.Reading.InProgress = r.log.InProgress
-	if a.Reading.Compacted {
-		r.replayer.Missing(app.JobEvents|app.TaskEvents, "the History Server has compacted the log, which removes finished jobs")
-	}
-	if a.Reading.StartMissing = a.ID == "" && !a.StartedAt.Known(); a.Reading.StartMissing {
-		a.ID, a.Attempt = r.log.identity()
-		r.replayer.Problem("the application's start is missing")
-	}
+	r.noteLostBeginning(r.replayer)
 	switch {
 	case a.Completed || r.replayer.Databricks: // Databricks never logs an end
 	case r.log.InProgress:
@@ -134,6 +129,18 @@ func (r *reader) finish() (*app.Application, error) {
 		r.replayer.Problem("the application's end is missing")
 	}
 	return r.replayer.Finish(), nil
+}
+
+// noteLostBeginning records in a replayer's model what compaction or the expiry of parts has taken.
+func (r *reader) noteLostBeginning(replayer *replay.Replayer) {
+	a := &replayer.App
+	if a.Reading.Compacted {
+		replayer.Missing(app.JobEvents|app.TaskEvents, "the History Server has compacted the log, which removes finished jobs")
+	}
+	if a.Reading.StartMissing = a.ID == "" && !a.StartedAt.Known(); a.Reading.StartMissing {
+		a.ID, a.Attempt = r.log.identity()
+		replayer.Problem("the application's start is missing")
+	}
 }
 
 func (r *reader) whyNoEvents() error {

@@ -53,6 +53,8 @@ func (c *Coordinator) Prune(ctx context.Context, dest place.URL, before app.Time
 type PruneRehearsal struct {
 	Logs    []string `json:"logs"`
 	Orphans int      `json:"orphans"`
+	// LongLogs would lose their older segments.
+	LongLogs []string `json:"long_logs,omitempty"`
 	// HudiTables would lose their older commits.
 	HudiTables []string `json:"hudi_tables,omitempty"`
 }
@@ -67,9 +69,13 @@ func (c *Coordinator) RehearsePrune(ctx context.Context, dest place.URL, before 
 	if err != nil {
 		return nil, err
 	}
-	rehearsal := &PruneRehearsal{Logs: make([]string, len(logs))}
-	for i, log := range logs {
-		rehearsal.Logs[i] = log.Log
+	rehearsal := &PruneRehearsal{Logs: []string{}}
+	for _, log := range logs {
+		if log.Segments > 0 {
+			rehearsal.LongLogs = append(rehearsal.LongLogs, log.Log)
+		} else {
+			rehearsal.Logs = append(rehearsal.Logs, log.Log)
+		}
 	}
 	if rehearsal.HudiTables, err = hudijoin.Expiring(ctx, s.current, before); err != nil || s.current.Format != manifest.Format {
 		return rehearsal, err

@@ -173,7 +173,7 @@ func TestRetentionKeepsWhatIsPromisedAndNoMore(t *testing.T) {
 				w.check(err)
 				same(t, fmt.Sprintf("seed %d, step %d, run %d", seed, step, run), w.rowsIn(m), rowsOfRun[run])
 				w.check(m.EachLog(t.Context(), func(row *table.LogRow) {
-					if _, err := m.ReadSnapshot(t.Context(), row); row.HasRows && err != nil {
+					if _, err := m.ReadSnapshot(t.Context(), row.Snapshot); row.HasRows && err != nil {
 						t.Errorf("seed %d, step %d, run %d: %v", seed, step, run, err)
 					}
 				}))

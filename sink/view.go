@@ -88,5 +88,5 @@ var looksLikeKey = regexp.MustCompile(`^[0-9a-f]{32}$`).MatchString
 // ReadSnapshot loads the snapshot that a log's row refers to. Its errors match
 // io/fs.ErrNotExist if there is none, or those of [analyzer.DecodeSnapshot].
 func (v *View) ReadSnapshot(ctx context.Context, row *LogRow) (*analyzer.Snapshot, error) {
-	return v.state.ReadSnapshot(ctx, row)
+	return v.state.ReadSnapshot(ctx, row.Snapshot)
 }

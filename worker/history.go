@@ -21,7 +21,8 @@ type history struct {
 	snapshot *analyzer.Snapshot
 	// relatives are the snapshots of other logs that may be of the same application:
 	// the one that this log duplicates, or those of its name in other places.
-	relatives []*analyzer.Snapshot
+	relatives    []*analyzer.Snapshot
+	relativeRows []*table.LogRow
 }
 
 func (h history) hasRows() bool { return h.row != nil && h.row.HasRows }
@@ -37,7 +38,7 @@ func (b *batch) loadHistory(ctx context.Context, order commit.Order, held commit
 			return h, err
 		}
 		if snapshot != nil {
-			h.relatives = append(h.relatives, snapshot)
+			h.relatives, h.relativeRows = append(h.relatives, snapshot), append(h.relativeRows, relative)
 		}
 	}
 	return h, nil
@@ -46,9 +47,12 @@ func (b *batch) loadHistory(ctx context.Context, order commit.Order, held commit
 // errNothingNew marks a log that has only lost some of what its row stands for, as logs do when they age.
 var errNothingNew = errors.New("it holds nothing new")
 
+// captureFrom replays one log on top of a snapshot, or from its start if that is nil.
+type captureFrom func(*analyzer.Snapshot) (*analyzer.Snapshot, error)
+
 // capture replays a log on top of its history.
-func (h history) capture(ctx context.Context, log analyzer.Log, limits analyzer.Limits) (*analyzer.Snapshot, error) {
-	fresh, err := analyzer.Capture(ctx, log, h.snapshot, limits)
+func (h history) capture(from captureFrom) (*analyzer.Snapshot, error) {
+	fresh, err := from(h.snapshot)
 	if err != nil || h.snapshot != nil {
 		return fresh, err
 	}
@@ -57,15 +61,27 @@ func (h history) capture(ctx context.Context, log analyzer.Log, limits analyzer.
 	}
 	for _, relative := range h.relatives {
 		if fresh.SameApplication(relative) && !fresh.Holds(relative) {
-			return continueRelative(ctx, log, limits, fresh, relative)
+			return continueRelative(from, fresh, relative)
 		}
 	}
 	return fresh, nil
 }
 
+// captureAnew replays a log from its start, unless that gives less than the dataset has of it.
+func (h history) captureAnew(from captureFrom) (*analyzer.Snapshot, error) {
+	fresh, err := from(nil)
+	if err != nil || !h.hasRows() {
+		return fresh, err
+	}
+	if (h.snapshot != nil && fresh.Holds(h.snapshot)) || (h.snapshot == nil && holdsRow(fresh.App, h.row)) {
+		return fresh, nil
+	}
+	return nil, analyzer.ErrLessHistory
+}
+
 // continueRelative reads a log that has lost history on top of a copy that had not, as after a move of the archive.
-func continueRelative(ctx context.Context, log analyzer.Log, limits analyzer.Limits, fresh, relative *analyzer.Snapshot) (*analyzer.Snapshot, error) {
-	joined, err := analyzer.Capture(ctx, log, relative, limits)
+func continueRelative(from captureFrom, fresh, relative *analyzer.Snapshot) (*analyzer.Snapshot, error) {
+	joined, err := from(relative)
 	if errors.Is(err, analyzer.ErrLessHistory) {
 		joined, err = relative, nil
 	}
@@ -116,9 +132,9 @@ func (b *batch) setAside(ctx context.Context, h history, now *analyzer.Snapshot)
 		return nil
 	}
 	former := *h.row
-	former.Log = logname.Former(h.row.Log, h.snapshot.App.Lifetime().Start.UTC())
+	former.Log = logname.Former(h.row.Log, h.snapshot.App.WholeLife().Start.UTC())
 	former.Status, former.Fingerprint = "", "" // the status is now that of the snapshot
-	err := holding(ctx, b.cores, 1, func() error { return b.stageSnapshot(commit.Change{Row: former}, h.snapshot) })
+	err := holding(ctx, b.cores, 1, func() error { return b.stageSnapshot(ctx, commit.Change{Row: former}, h.snapshot) })
 	if err != nil && !failsTask(ctx, err) {
 		former.HasRows = false
 		return b.fail(former, nil, err) // its row still names its snapshot

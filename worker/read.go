@@ -32,6 +32,14 @@ type stagingError struct{ error }
 
 func (e stagingError) Unwrap() error { return e.error }
 
+// blameTask marks an error of a draft as the task's, unless the log's rows could not be made.
+func blameTask(err error) error {
+	if err == nil || errors.Is(err, analyzer.ErrPanic) {
+		return err
+	}
+	return stagingError{err}
+}
+
 // listedRow returns the row of an order's log, as far as the listing tells it.
 func listedRow(order commit.Order) table.LogRow {
 	log := order.Log
@@ -45,11 +53,9 @@ func listedRow(order commit.Order) table.LogRow {
 // reading is one log on its way to being staged.
 type reading struct {
 	commit.Order
-	previous *table.LogRow
-	// capture makes the log's snapshot, or refuses the log before anything of it is staged.
-	capture func(context.Context, analyzer.Log, analyzer.Limits) (*analyzer.Snapshot, error)
-	// resumes says that only some of the log's parts may be needed.
-	resumes bool
+	known history
+	// anew says to take nothing over from what is known: to read the log from its start, and make all its rows.
+	anew bool
 	// keepSnapshot says whether the log is to have a snapshot.
 	keepSnapshot bool
 }
@@ -58,9 +64,14 @@ type reading struct {
 // row; an error is the task's.
 func (b *batch) read(ctx context.Context, order commit.Order, known history) error {
 	previous := known.row
-	snapshot, err := b.replay(ctx, reading{
-		Order: order, previous: previous, capture: known.capture, resumes: known.snapshot != nil, keepSnapshot: !b.run.NoSnapshots,
-	})
+	r := reading{Order: order, known: known, keepSnapshot: !b.run.NoSnapshots}
+	snapshot, err := b.replay(ctx, r)
+	if lost := err; errors.Is(lost, errSegmentLost) && known.snapshot != nil {
+		r.anew = true
+		if snapshot, err = b.replay(ctx, r); errors.Is(err, analyzer.ErrLessHistory) {
+			err = lost
+		}
+	}
 	if failsTask(ctx, err) {
 		return err
 	}
@@ -105,15 +116,17 @@ func failsTask(ctx context.Context, err error) bool {
 func (b *batch) replay(ctx context.Context, r reading) (*analyzer.Snapshot, error) {
 	var snapshot snapshotFile
 	var err error
+	sealed := newSegments(append([]*table.LogRow{r.known.row}, r.known.relativeRows...)...)
+	defer sealed.close()
 	for attempt := 1; ; attempt++ {
 		err = b.sources.Read(ctx, *r.Log, func(log analyzer.Log) (err error) {
-			if !r.resumes && r.Log.Size() <= prefetchBytes {
+			if resumes := r.known.snapshot != nil && !r.anew; !resumes && r.Log.Size() <= prefetchBytes {
 				if log, err = prefetch(ctx, log); err != nil {
 					return err
 				}
 			}
 			return b.withinBudget(ctx, func(limits analyzer.Limits) (err error) {
-				snapshot, err = b.analyze(ctx, log, r, limits)
+				snapshot, err = b.analyze(ctx, log, r, limits, sealed)
 				return err
 			})
 		})
@@ -130,7 +143,10 @@ func (b *batch) replay(ctx context.Context, r reading) (*analyzer.Snapshot, erro
 	if err != nil || snapshot.key == "" {
 		return snapshot.Snapshot, err
 	}
-	replaces := r.previous != nil && r.previous.Snapshot != ""
+	if err := b.writeSegments(ctx, sealed, r.Log.Mode()); err != nil {
+		return nil, stagingError{err}
+	}
+	replaces := r.known.row != nil && r.known.row.Snapshot != ""
 	if err := b.run.WriteSnapshot(ctx, snapshot.key, snapshot.encoded, r.Log.Mode(), replaces); err != nil {
 		return nil, stagingError{err}
 	}
@@ -138,7 +154,7 @@ func (b *batch) replay(ctx context.Context, r reading) (*analyzer.Snapshot, erro
 }
 
 func isPermanent(err error) bool {
-	permanent := []error{analyzer.ErrNotEventLog, analyzer.ErrUnreadable, analyzer.ErrPanic, analyzer.ErrLessHistory, errNothingNew, source.ErrGone}
+	permanent := []error{analyzer.ErrNotEventLog, analyzer.ErrUnreadable, analyzer.ErrPanic, analyzer.ErrLessHistory, errNothingNew, errSegmentLost, source.ErrGone}
 	return store.IsPermanent(err) || slices.ContainsFunc(permanent, func(target error) bool { return errors.Is(err, target) })
 }
 
@@ -198,25 +214,38 @@ type snapshotFile struct {
 }
 
 // analyze replays a log and stages its rows. It is all the work that needs a core.
-func (b *batch) analyze(ctx context.Context, log analyzer.Log, r reading, limits analyzer.Limits) (snapshotFile, error) {
-	snapshot, err := r.capture(ctx, log, limits)
+func (b *batch) analyze(ctx context.Context, log analyzer.Log, r reading, limits analyzer.Limits, sealed *segments) (snapshotFile, error) {
+	previous, capture, standing := r.known.row, r.known.capture, r.known.snapshot
+	if r.anew {
+		capture, standing = r.known.captureAnew, nil
+	}
+	snapshot, err := capture(func(earlier *analyzer.Snapshot) (*analyzer.Snapshot, error) {
+		return analyzer.CaptureSegments(ctx, log, earlier, limits, sealed.keep)
+	})
 	file := snapshotFile{Snapshot: snapshot}
 	if err != nil {
 		return file, err
 	}
 	// A log that the dataset already counts stays current, whatever the window.
-	known := r.previous != nil && (r.previous.HasRows || r.previous.DuplicateOf != "")
-	wanted := known || b.run.Window.Contains(snapshot.App.LastEventAt)
+	counted := previous != nil && (previous.HasRows || previous.DuplicateOf != "")
+	wanted := counted || b.run.Window.Contains(snapshot.App.LastEventAt)
+	change := commit.Change{Row: listedRow(r.Order), Previous: previous}
+	if wanted {
+		if err := b.stageSealed(ctx, &change, snapshot, standing, sealed); err != nil {
+			return file, err
+		}
+	}
 	if wanted && r.keepSnapshot {
 		file.encoded = snapshot.Encode()
 		file.key = b.run.SnapshotKey(log.URL, file.encoded)
+	} else {
+		change.Row.SegmentSnapshots = nil
 	}
-	analysis, err := analyzer.Explain(log.URL, snapshot.App, b.run.Rules.Options)
+	analysis, err := snapshot.Explain(log.URL, b.run.Rules.Options)
 	if err != nil {
 		return file, errors.Join(err, analyzer.ErrUnreadable)
 	}
 
-	change := commit.Change{Row: listedRow(r.Order), Previous: r.previous}
 	change.Row.Replay = snapshot.Replay
 	if store.IsPermanent(snapshot.PassedOver) {
 		// Rights may be granted and archived files restored, and neither shows in a listing.
@@ -233,11 +262,8 @@ func (b *batch) analyze(ctx context.Context, log analyzer.Log, r reading, limits
 		change.Row.Status, change.Row.Reason, change.Row.OutsideWindow = table.LogSkipped, "last active outside --since and --until", true
 		err = b.draft.Clear(change)
 	}
-	if err != nil && !errors.Is(err, analyzer.ErrPanic) {
-		return file, stagingError{err}
-	}
 	b.count(commit.Totals{DecodedBytes: snapshot.App.Reading.DecodedBytes})
-	return file, err
+	return file, blameTask(err)
 }
 
 func statusOf(a *app.Application) (table.LogStatus, string) {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"slices"
 
 	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/internal/archive"
@@ -19,18 +21,26 @@ func (b *batch) loadSnapshot(ctx context.Context, row *table.LogRow) (*analyzer.
 	if row == nil || row.Snapshot == "" {
 		return nil, nil
 	}
+	snapshot, err := b.readSnapshot(ctx, row.Snapshot)
+	if isUnusable(err) {
+		b.warn(row.Log, fmt.Sprintf("its snapshot could not be used: %v", err))
+		return nil, nil
+	}
+	return snapshot, err
+}
+
+func (b *batch) readSnapshot(ctx context.Context, key string) (*analyzer.Snapshot, error) {
 	before, err := b.run.Before(ctx)
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := before.ReadSnapshot(ctx, row)
-	for _, unusable := range []error{store.ErrNotFound, store.ErrDenied, analyzer.ErrSnapshotNewer, analyzer.ErrSnapshotCorrupt} {
-		if errors.Is(err, unusable) {
-			b.warn(row.Log, fmt.Sprintf("its snapshot could not be used: %v", err))
-			return nil, nil
-		}
-	}
-	return snapshot, err
+	return before.ReadSnapshot(ctx, key)
+}
+
+// isUnusable reports whether another try at reading a snapshot would fail too.
+func isUnusable(err error) bool {
+	causes := []error{fs.ErrNotExist, store.ErrNotFound, store.ErrDenied, analyzer.ErrSnapshotNewer, analyzer.ErrSnapshotCorrupt}
+	return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
 }
 
 func (b *batch) warn(log, warning string) {
@@ -51,19 +61,26 @@ func (b *batch) recompute(ctx context.Context, previous *table.LogRow) error {
 	if err != nil {
 		return err
 	}
-	if stored == nil || stored.Replay < analyzer.ReplayVersion {
-		err = b.readAgain(ctx, previous, stored)
-		if err == nil || failsTask(ctx, err) {
+	outdated := stored == nil || stored.Replay < analyzer.ReplayVersion
+	if !outdated {
+		if err = b.explain(ctx, previous, stored); !errors.Is(err, errSegmentLost) {
 			return err
 		}
-		if gone := errors.Is(err, store.ErrNotFound) || errors.Is(err, source.ErrGone); !gone {
-			b.warn(previous.Log, "kept what was known of it: "+reason(previous.Log, err))
+		b.warn(previous.Log, reason(previous.Log, err))
+	}
+	err = b.readAgain(ctx, previous, stored)
+	if err == nil || failsTask(ctx, err) {
+		return err
+	}
+	if gone := errors.Is(err, store.ErrNotFound) || errors.Is(err, source.ErrGone); !gone {
+		b.warn(previous.Log, "kept what was known of it: "+reason(previous.Log, err))
+	}
+	if stored != nil && outdated {
+		if err = b.explain(ctx, previous, stored); !errors.Is(err, errSegmentLost) {
+			return err
 		}
 	}
-	switch {
-	case stored != nil:
-		return holding(ctx, b.cores, 1, func() error { return b.explain(previous, stored) })
-	case !previous.HasRows:
+	if !previous.HasRows {
 		return b.failRecompute(previous, fmt.Errorf("it is no longer a duplicate, but has no snapshot and cannot be read: %w", err))
 	}
 	b.count(commit.Totals{Carried: 1})
@@ -81,18 +98,8 @@ func (b *batch) readAgain(ctx context.Context, previous *table.LogRow, stored *a
 		return err
 	}
 	_, err = b.replay(ctx, reading{
-		Order: commit.Order{Log: &log, PackLogs: previous.PackLogs.V}, previous: previous,
+		Order: commit.Order{Log: &log, PackLogs: previous.PackLogs.V}, known: history{row: previous, snapshot: stored}, anew: true,
 		keepSnapshot: !b.run.NoSnapshots || previous.Snapshot != "",
-		capture: func(ctx context.Context, log analyzer.Log, limits analyzer.Limits) (*analyzer.Snapshot, error) {
-			fresh, err := analyzer.Capture(ctx, log, nil, limits)
-			if err != nil || !previous.HasRows {
-				return fresh, err
-			}
-			if (stored != nil && fresh.Holds(stored)) || (stored == nil && holdsRow(fresh.App, previous)) {
-				return fresh, nil
-			}
-			return nil, analyzer.ErrLessHistory
-		},
 	})
 	if err == nil {
 		b.countRead(&log)
@@ -114,32 +121,50 @@ func (b *batch) find(ctx context.Context, log string) (archive.Log, error) {
 	return archive.Find(ctx, b.opener, u)
 }
 
-// explain stages the rows that the run's rules make of a log's snapshot.
-func (b *batch) explain(previous *table.LogRow, snapshot *analyzer.Snapshot) error {
-	err := b.stageSnapshot(commit.Change{Row: *previous, Previous: previous}, snapshot)
-	if _, ours := errors.AsType[stagingError](err); err != nil && !ours {
-		return b.failRecompute(previous, err)
-	}
-	if err == nil {
+// explain stages the rows that the run's rules make of a log's snapshot. With [errSegmentLost] it stages nothing.
+func (b *batch) explain(ctx context.Context, previous *table.LogRow, snapshot *analyzer.Snapshot) error {
+	err := holding(ctx, b.cores, 1, func() error {
+		return b.stageSnapshot(ctx, commit.Change{Row: *previous, Previous: previous}, snapshot)
+	})
+	switch {
+	case err == nil:
 		b.count(commit.Totals{Recomputed: 1})
+	case !failsTask(ctx, err) && !errors.Is(err, errSegmentLost):
+		return b.failRecompute(previous, err)
 	}
 	return err
 }
 
-func (b *batch) stageSnapshot(change commit.Change, snapshot *analyzer.Snapshot) error {
-	analysis, err := analyzer.Explain(change.Row.Log, snapshot.App, b.run.Rules.Options)
+func (b *batch) stageSnapshot(ctx context.Context, change commit.Change, snapshot *analyzer.Snapshot) error {
+	if err := b.stageSealed(ctx, &change, snapshot, nil, newSegments(new(change.Row))); err != nil {
+		return err
+	}
+	analysis, err := snapshot.Explain(change.Row.Log, b.run.Rules.Options)
 	if err != nil {
 		return err
+	}
+	if len(snapshot.Seals) > 0 {
+		if err := b.storeTally(ctx, &change.Row, snapshot); err != nil {
+			return stagingError{err}
+		}
 	}
 	change.Row.Replay = snapshot.Replay
 	if change.Row.Status != table.LogFailed { // whose snapshot is of its last good version
 		change.Row.Status, change.Row.Reason = statusOf(snapshot.App)
 		change.Row.DuplicateOf = ""
 	}
-	if err = b.draft.Replace(change, analysis); err != nil && !errors.Is(err, analyzer.ErrPanic) {
-		return stagingError{err}
+	return blameTask(b.draft.Replace(change, analysis))
+}
+
+// storeTally writes a row's snapshot again, since the next scan goes on from a tally that must be of the row's rules.
+func (b *batch) storeTally(ctx context.Context, row *table.LogRow, snapshot *analyzer.Snapshot) error {
+	mode, err := b.run.ModeOfSnapshot(ctx, row.Snapshot)
+	if err != nil {
+		return err
 	}
-	return err
+	encoded := snapshot.Encode()
+	row.Snapshot = b.run.SnapshotKey(row.Log, encoded)
+	return b.run.WriteSnapshot(ctx, row.Snapshot, encoded, mode, true)
 }
 
 // failRecompute leaves a log that has rows as it is, for a later rebuild to try

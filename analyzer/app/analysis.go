@@ -7,7 +7,10 @@ type Analysis struct {
 	Key string
 	App *Application
 
-	Outcome   Outcome
+	Outcome Outcome
+	// HadSetback says that an error or a cancellation reached the user's program, in any segment so far.
+	HadSetback bool
+
 	Days      []UsageDay // in order
 	Team      string     // from the first of the user's rules that matches
 	Hudi      *Hudi      // nil unless the application used Hudi
@@ -21,6 +24,10 @@ type Analysis struct {
 	// RecoverableCoreMillis is what fixing every finding would save, with overlaps counted once.
 	RecoverableCoreMillis Opt[int64]
 	Sizing                Sizing
+
+	// Earlier is the tally of the segments before App's. Gluten, Withheld,
+	// RecoverableCoreMillis and Identity.Tables cover those too.
+	Earlier Tally
 
 	// HudiEvidence ties each of Hudi.Spans to a commit, once its table's timeline is read.
 	HudiEvidence []SpanEvidence

@@ -34,14 +34,21 @@ type Application struct {
 
 	Usage   Usage
 	Reading Reading
+	Segment Segment
 }
 
 // Version is the Spark version, wherever the log gave it.
 func (a *Application) Version() string { return cmp.Or(a.SparkVersion, a.VendorSparkVersion) }
 
-// Lifetime is the application's run. Where the start or end event is missing,
-// the first or last event stands in for it.
+// Lifetime is the time that the model covers: its segment, or else [Application.WholeLife].
 func (a *Application) Lifetime() Span {
+	whole := a.WholeLife()
+	return Span{cmp.Or(a.Segment.Start, whole.Start), cmp.Or(a.Segment.End, whole.End)}
+}
+
+// WholeLife is the application's run. Where the start or end event is missing,
+// the first or last event stands in for it.
+func (a *Application) WholeLife() Span {
 	return Span{cmp.Or(a.StartedAt, a.FirstEventAt), cmp.Or(a.EndedAt, a.LastEventAt)}
 }
 

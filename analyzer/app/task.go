@@ -97,6 +97,25 @@ func (w *Work) Add(status TaskStatus, m *TaskMetrics) {
 	w.DiskSpilledBytes += m.DiskSpilledBytes
 }
 
+// AddWork adds other to w.
+func (w *Work) AddWork(other *Work) {
+	w.Succeeded += other.Succeeded
+	w.Failed += other.Failed
+	w.Killed += other.Killed
+	w.TaskTimeMillis += other.TaskTimeMillis
+	w.GCMillis += other.GCMillis
+	w.InputBytes += other.InputBytes
+	w.InputRecords += other.InputRecords
+	w.OutputBytes += other.OutputBytes
+	w.OutputRecords += other.OutputRecords
+	w.ShuffleReadBytes += other.ShuffleReadBytes
+	w.ShuffleReadRecords += other.ShuffleReadRecords
+	w.ShuffleWriteBytes += other.ShuffleWriteBytes
+	w.ShuffleWriteRecords += other.ShuffleWriteRecords
+	w.MemorySpilledBytes += other.MemorySpilledBytes
+	w.DiskSpilledBytes += other.DiskSpilledBytes
+}
+
 // ReadBytes is input plus shuffle read.
 func (w *Work) ReadBytes() int64 { return w.InputBytes + w.ShuffleReadBytes }
 

@@ -51,6 +51,14 @@ func Sum(values ...Opt[int64]) (total Opt[int64]) {
 	return total
 }
 
+// Max returns the greater of two values, or the one that is known.
+func Max(a, b Opt[int64]) Opt[int64] {
+	if !a.Valid || (b.Valid && b.V > a.V) {
+		return b
+	}
+	return a
+}
+
 // Ratio returns part/whole, which is unknown unless whole is positive.
 func Ratio(part, whole int64) Opt[float64] {
 	if whole <= 0 {

@@ -26,7 +26,8 @@ func newPruneCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "prune DEST --older-than AGE",
 		Short: "Remove the rows and snapshots of old applications",
-		Long: `Prune removes the applications whose last event is older than an age or a date.
+		Long: `Prune removes the applications whose last event is older than an age or a date,
+and the older days of those that ran for long.
 A pruned log keeps its row in the logs table, so that it does not come back unless
 it changes. Prune never touches the logs themselves.
 
@@ -75,10 +76,13 @@ func (c *pruneCommand) run(cmd *cobra.Command, rawDest string) error {
 		totals := p.runs(summary.Runs)
 		p.line("Pruned %s last active before %s, and %s.",
 			humanize.Plural(totals.Pruned, "log"), formatRunTime(before), humanize.Plural(summary.Orphans, "orphaned snapshot"))
+		if totals.PrunedSegments > 0 {
+			p.line("Pruned %s of long applications that stay.", humanize.Plural(totals.PrunedSegments, "older segment"))
+		}
 		if totals.PrunedInstants > 0 {
 			p.line("Pruned %s of Hudi tables.", humanize.Plural(totals.PrunedInstants, "instant"))
 		}
-		if totals.Pruned+totals.PrunedInstants > 0 {
+		if totals.Pruned+totals.PrunedSegments+totals.PrunedInstants > 0 {
 			p.line("To undo this within %s: stagescan restore %s --run %d",
 				keepInWords(summary.KeepMillis), shellWord(typedURL(dest)), summary.Runs[len(summary.Runs)-1].Undo)
 		}
@@ -95,6 +99,9 @@ func (c *pruneCommand) rehearse(cmd *cobra.Command, dest place.URL, before time.
 	return c.output.print(cmd, result, func(p *linePrinter) {
 		for _, log := range result.Logs {
 			p.line("%s", log)
+		}
+		for _, log := range result.LongLogs {
+			p.line("%s (its older days)", log)
 		}
 		for _, table := range result.HudiTables {
 			p.line("%s (its older commits)", table)

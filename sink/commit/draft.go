@@ -66,6 +66,10 @@ type outcome struct {
 	From *table.Partition `json:"from,omitempty"`
 	// Replaces says that the log has rows in its partition, which must go.
 	Replaces bool `json:"replaces,omitempty"`
+	// KeepsWork says that those of them stay which are of a sealed segment.
+	KeepsWork bool `json:"keeps_work,omitempty"`
+	// Vacates lists the other partitions in which its old rows go.
+	Vacates []table.Partition `json:"vacates,omitempty"`
 }
 
 // NewDraft starts an empty draft, which must be closed.
@@ -95,28 +99,50 @@ type Change struct {
 	Row table.LogRow
 	// Previous is the row that it replaces, if any.
 	Previous *table.LogRow
+
+	// Of a long application, Sealed are the new rows of sealed segments, and KeptDays
+	// the days, in order, of those whose rows stay as they are.
+	Sealed   []SealedRows
+	KeptDays []string
 }
 
 // Replace stages an application's rows in place of those that its log had.
 // Nothing is staged if it fails with [analyzer.ErrPanic].
 func (d *Draft) Replace(change Change, analysis *app.Analysis) error {
-	frames, err := encodeAnalysis(analysis)
+	work, whole, err := encodeAnalysis(analysis)
 	if err != nil {
 		return err
 	}
-	d.Describe(&change.Row, analysis)
-	change.Row.HasRows, change.Row.Rules = true, d.rules
-	return d.addLog(change, frames, true)
+	row := &change.Row
+	d.Describe(row, analysis)
+	row.HasRows, row.Rules = true, d.rules
+	if err := d.add(row.In(table.DayOf(analysis.App.Lifetime().Start)), work); err != nil {
+		return err
+	}
+	d.mu.Lock()
+	for _, rows := range change.Sealed {
+		staged := d.partition(row.In(rows.day))
+		staged.extents = append(staged.extents, rows.extent)
+	}
+	d.mu.Unlock()
+	return d.addLog(change, whole, true)
 }
 
-func encodeAnalysis(analysis *app.Analysis) (frames []byte, err error) {
+// encodeAnalysis returns the frames of the tables that are [table.IsOfWhole] apart from the others.
+func encodeAnalysis(analysis *app.Analysis) (work, whole []byte, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%s: make rows: %w: %v", analysis.Log, analyzer.ErrPanic, cause)
 		}
 	}()
-	table.EncodeApp(analysis, func(name string, block []byte) { frames = appendFrame(frames, name, analysis.Log, block) })
-	return frames, nil
+	table.EncodeApp(analysis, func(name string, block []byte) {
+		if table.IsOfWhole(name) {
+			whole = appendFrame(whole, name, analysis.Log, block)
+		} else {
+			work = appendFrame(work, name, analysis.Log, block)
+		}
+	})
+	return work, whole, nil
 }
 
 // Describe fills in what a log's row says of its application, and its partition.
@@ -126,7 +152,7 @@ func (d *Draft) Describe(row *table.LogRow, analysis *app.Analysis) {
 	row.Completed, row.LastEventAt = app.Some(a.Completed), a.LastEventAt
 	row.BadLines, row.Events = app.Some(a.Reading.BadLines), app.Some(a.Reading.Events)
 	row.DecodedBytes = app.Some(a.Reading.DecodedBytes)
-	row.Partition = table.PartitionOf(table.DayOf(a), a.ID, d.run.Layout.Buckets)
+	row.Partition = table.PartitionOf(table.DayOf(a.WholeLife().Start), a.ID, d.run.Layout.Buckets)
 }
 
 // Clear stages a log's row, and the removal of its rows in all other tables.
@@ -146,10 +172,11 @@ func (d *Draft) addLog(change Change, frames []byte, replace bool) error {
 	}
 	result := outcome{candidate: candidateOf(row), Attempt: attemptOf(row)}
 	if previous := change.Previous; previous != nil {
-		if previous.Partition != row.Partition {
-			result.From = new(previous.Partition)
-		} else {
-			result.Replaces = replace && previous.HasRows
+		switch {
+		case previous.Partition != row.Partition:
+			result.From, result.Vacates = new(previous.Partition), change.vacated()
+		case replace:
+			result.Replaces, result.KeepsWork, result.Vacates = previous.HasRows, change.keeps(row.Partition.Day), change.vacated()
 		}
 	}
 	// The row stays a Go value until it is merged, as the plan may yet demote it.
@@ -164,14 +191,23 @@ func (d *Draft) addLog(change Change, frames []byte, replace bool) error {
 func (d *Draft) add(p table.Partition, frames []byte, outcomes ...outcome) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	offset := d.spool.Reader().Size()
-	if _, err := d.spool.Write(frames); err != nil {
-		return fmt.Errorf("stage rows: %w", err)
+	spooled, err := d.write(frames)
+	if err != nil {
+		return err
 	}
 	staged := d.partition(p)
-	staged.extents = append(staged.extents, extent{offset, int64(len(frames))})
+	staged.extents = append(staged.extents, spooled)
 	staged.outcomes = append(staged.outcomes, outcomes...)
 	return nil
+}
+
+// write needs d.mu.
+func (d *Draft) write(frames []byte) (extent, error) {
+	spooled := extent{d.spool.Reader().Size(), int64(len(frames))}
+	if _, err := d.spool.Write(frames); err != nil {
+		return extent{}, fmt.Errorf("stage rows: %w", err)
+	}
+	return spooled, nil
 }
 
 func (d *Draft) partition(p table.Partition) *stagedPartition {

@@ -16,10 +16,12 @@ type candidate struct {
 	HasRows     bool   `json:"has_rows,omitempty"` // in the tables, or staged
 	DuplicateOf string `json:"duplicate_of,omitempty"`
 	Pruned      bool   `json:"pruned,omitempty"`
+	// SegmentDays are those in which a long application has rows.
+	SegmentDays []string `json:"segment_days,omitempty"`
 }
 
 func candidateOf(row *table.LogRow) candidate {
-	return candidate{row.Log, row.AppKey, row.Events.V, row.Completed.V, row.HasRows, row.DuplicateOf, row.Pruned}
+	return candidate{row.Log, row.AppKey, row.Events.V, row.Completed.V, row.HasRows, row.DuplicateOf, row.Pruned, row.SegmentDays}
 }
 
 // stands reports whether the log has rows or could have.

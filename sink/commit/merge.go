@@ -40,15 +40,12 @@ func (r *Run) Merge(ctx context.Context, t Task, memory *budget.Memory) error {
 	}
 	defer staged.close()
 
-	m := &merge{edit: e, run: r.Number, access: r.Access, id: record.NewID(), source: source, staged: staged, pruned: setOf(e.Pruned)}
+	m := &merge{edit: e, run: r.Number, access: r.Access, id: record.NewID(), source: source, staged: staged}
+	m.void = setOf(e.Void, e.Pruned, slices.Collect(maps.Keys(e.Demoted)))
 	if m.migrates = r.Kind == KindMigrate; m.migrates {
 		if m.snapshots, err = r.migrateSnapshots(ctx, m, memory); err != nil {
 			return err
 		}
-	}
-	leaving := map[string]map[string]bool{
-		table.OwnedByLog:       setOf(e.Drop, e.Leaving, e.Pruned, slices.Collect(maps.Keys(e.Demoted))),
-		table.OwnedByHudiTable: setOf(e.DropTables),
 	}
 	tables := table.All()
 	written := make([]*manifest.File, len(tables))
@@ -57,7 +54,7 @@ func (r *Run) Merge(ctx context.Context, t Task, memory *budget.Memory) error {
 		if schema == table.Logs.Schema {
 			written[i], err = m.replaceLogs(ctx)
 		} else {
-			written[i], err = m.replaceRows(ctx, schema, leaving[table.Owner(schema)])
+			written[i], err = m.replaceRows(ctx, schema, m.leaving(schema))
 		}
 		if written[i] != nil && schema.Name == table.SpanEvidence {
 			result.Spans, err = m.changeInSpans(ctx, *written[i])
@@ -90,17 +87,31 @@ type merge struct {
 	id     string
 	source *manifest.Manifest
 	staged *stagedRows
-	pruned map[string]bool
+	void   map[string]bool // the logs whose rows do not count
 
 	// A migration redacts the old rows again, and has the logs' rows name these snapshots.
 	migrates  bool
 	snapshots map[string]string
 }
 
+// leaving returns the owners whose old rows go from a table.
+func (m *merge) leaving(schema *columnar.Schema) map[string]bool {
+	if table.Owner(schema) == table.OwnedByHudiTable {
+		return setOf(m.DropTables)
+	}
+	some := m.DropWork
+	if table.IsOfWhole(schema.Name) {
+		some = m.DropWhole
+	}
+	logs := setOf(m.Drop, m.Leaving, some)
+	maps.Copy(logs, m.void)
+	return logs
+}
+
 // replaceRows writes a table's old rows, less those of the leaving owners, plus
 // the staged ones. It returns nil if the old file stays.
 func (m *merge) replaceRows(ctx context.Context, schema *columnar.Schema, leaving map[string]bool) (*manifest.File, error) {
-	frames := slices.DeleteFunc(m.staged.tables[schema.Name], func(f frame) bool { return m.Demoted[f.owner] != "" || m.pruned[f.owner] })
+	frames := slices.DeleteFunc(m.staged.tables[schema.Name], func(f frame) bool { return m.void[f.owner] })
 	needed := len(frames) > 0 || slices.Contains(m.Rewrite, schema.Name)
 	if !needed && len(leaving) == 0 {
 		return nil, nil
@@ -139,14 +150,17 @@ func (m *merge) replaceLogs(ctx context.Context) (*manifest.File, error) {
 	for _, f := range frames {
 		replaced[f.owner] = true
 	}
-	if len(replaced)+len(m.Pruned)+len(m.Demoted) == 0 && !slices.Contains(m.Rewrite, table.Logs.Name) {
+	if len(replaced)+len(m.Pruned)+len(m.PrunedSegments)+len(m.Demoted) == 0 && !slices.Contains(m.Rewrite, table.Logs.Name) {
 		return nil, nil
 	}
 	return m.write(ctx, table.Logs.Name, func(out io.Writer) (int64, error) {
-		w := &logsWriter{Writer: columnar.NewWriter(out, table.Logs.Schema), demoted: m.Demoted, pruned: m.pruned}
+		w := &logsWriter{Writer: columnar.NewWriter(out, table.Logs.Schema), demoted: m.Demoted, pruned: setOf(m.Pruned)}
 		err := m.source.EachLogIn(ctx, m.Partition, func(row *table.LogRow) {
 			if !replaced[row.Log] {
 				row.Snapshot = cmp.Or(m.snapshots[row.Log], row.Snapshot)
+				if n := m.PrunedSegments[row.Log]; n > 0 {
+					row.PruneSegments(n)
+				}
 				w.add(*row)
 			}
 		})

@@ -3,7 +3,6 @@ package commit
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"sync"
 
 	"github.com/stagescan/stagescan/analyzer"
@@ -32,20 +31,16 @@ func (r *Run) migrateSnapshots(ctx context.Context, m *merge, memory *budget.Mem
 	keys := map[string]string{}
 	// As many at once as a merge has tables under way, since each is a whole model in memory.
 	err = eachTable(ctx, memory, rows, func(ctx context.Context, _ int, row table.LogRow) error {
-		snapshot, err := m.source.ReadSnapshot(ctx, &row)
+		snapshot, err := m.source.ReadSnapshot(ctx, row.Snapshot)
 		if errors.Is(err, store.ErrNotFound) || errors.Is(err, analyzer.ErrSnapshotCorrupt) || errors.Is(err, analyzer.ErrSnapshotNewer) {
 			return nil // the row keeps its name, and one that turns up later is redacted as it is read
 		}
 		if err != nil {
 			return err
 		}
-		mode := fs.FileMode(0o644)
-		if r.store.URL().IsLocal() {
-			stored, err := r.store.Stat(ctx, row.Snapshot)
-			if err != nil {
-				return err
-			}
-			mode = stored.Mode
+		mode, err := r.ModeOfSnapshot(ctx, row.Snapshot)
+		if err != nil {
+			return err
 		}
 		key := row.Snapshot
 		if snapshot.Redacted {

@@ -52,6 +52,14 @@ type edit struct {
 	// Drop lists the logs whose old rows go. Those of Leaving lose their rows in the logs table too.
 	Drop    []string `json:"drop,omitempty"`
 	Leaving []string `json:"leaving,omitempty"`
+	// DropWhole and DropWork list those that lose only their old rows in the tables
+	// that are [table.IsOfWhole], or only those in the others.
+	DropWhole []string `json:"drop_whole,omitempty"`
+	DropWork  []string `json:"drop_work,omitempty"`
+	// Void lists logs that are demoted or pruned in another partition. Neither their old nor their staged rows count.
+	Void []string `json:"void,omitempty"`
+	// PrunedSegments gives how many segments go from a log's row.
+	PrunedSegments map[string]int `json:"pruned_segments,omitempty"`
 	// DropTables lists the Hudi tables whose old rows go.
 	DropTables []string `json:"drop_tables,omitempty"`
 	// Demoted maps logs to the one that beat them. Neither their old nor their staged rows count.
@@ -87,6 +95,8 @@ type plannedPartition struct {
 	edit
 	staged   []candidate
 	attempts []attempt // of the staged logs that have a number
+	// segmentDays has those of the logs with rows that the last election saw.
+	segmentDays map[string][]string
 }
 
 // NewPlanner starts a plan.
@@ -122,8 +132,15 @@ func (p *Planner) Add(result *Result) {
 				source := p.partition(*o.From)
 				source.Leaving = append(source.Leaving, o.Log)
 			}
-			if o.Replaces {
+			switch {
+			case o.KeepsWork:
+				target.DropWhole = append(target.DropWhole, o.Log)
+			case o.Replaces:
 				target.Drop = append(target.Drop, o.Log)
+			}
+			for _, at := range o.Vacates {
+				vacated := p.partition(at)
+				vacated.DropWork = append(vacated.DropWork, o.Log)
 			}
 		}
 	}
@@ -159,6 +176,12 @@ func (p *Planner) Elect(ctx context.Context) ([]Order, error) {
 		if err != nil {
 			return err
 		}
+		planned.segmentDays = map[string][]string{}
+		for _, c := range slices.Concat(planned.staged, held) {
+			if c.HasRows && len(c.SegmentDays) > 0 {
+				planned.segmentDays[c.Log] = c.SegmentDays
+			}
+		}
 		newcomers := slices.DeleteFunc(slices.Clone(planned.staged), func(c candidate) bool { return listedBefore[c.Log] })
 		planned.Pruned = copiesOfPruned(newcomers, held)
 		pruned := setOf(planned.Pruned)
@@ -189,6 +212,11 @@ func (p *Planner) Finish(ctx context.Context) (_ *Plan, err error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	for _, planned := range p.sorted() {
+		for _, log := range slices.Concat(planned.Pruned, slices.Sorted(maps.Keys(planned.Demoted))) {
+			p.voidSegments(log, planned.Partition, planned.segmentDays[log])
+		}
 	}
 	p.addUpgrade()
 	var edits []edit

@@ -4,11 +4,20 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/stagescan/stagescan/internal/budget"
 	"github.com/stagescan/stagescan/sink/internal/columnar"
 	"github.com/stagescan/stagescan/sink/table"
 )
+
+// carry describes a carry task.
+type carry struct {
+	From table.Partition `json:"from"`
+	// Guests gives the application id of each log that has a segment here, and its row elsewhere.
+	Guests map[string]string `json:"guests,omitempty"`
+}
 
 // AddCarries describes one carry task for each partition, as the work of a run
 // that changes the number of buckets.
@@ -17,13 +26,29 @@ func (r *Run) AddCarries(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var partitions []table.Partition
-	for _, f := range before.Files(table.Logs.Name) {
-		if !f.Empty() {
-			partitions = append(partitions, f.Partition)
+	guests := map[table.Partition]map[string]string{}
+	at := func(p table.Partition) map[string]string {
+		if guests[p] == nil {
+			guests[p] = map[string]string{}
 		}
+		return guests[p]
 	}
-	r.Work, err = DescribeTasks(ctx, r, TaskCarry, r.ID, partitions)
+	err = before.EachLog(ctx, func(row *table.LogRow) {
+		at(row.Partition)
+		for _, day := range row.SegmentDays {
+			if row.HasRows && day != row.Partition.Day {
+				at(row.In(day))[row.Log] = row.AppID
+			}
+		}
+	}, "log", "app_id", "has_rows", "segment_days")
+	if err != nil {
+		return err
+	}
+	var carries []carry
+	for _, p := range slices.SortedFunc(maps.Keys(guests), table.Partition.Compare) {
+		carries = append(carries, carry{p, guests[p]})
+	}
+	r.Work, err = DescribeTasks(ctx, r, TaskCarry, r.ID, carries)
 	return err
 }
 
@@ -31,10 +56,11 @@ func (r *Run) AddCarries(ctx context.Context) error {
 // partition that the run's bucket count puts elsewhere. It needs neither logs
 // nor snapshots, and the plan then moves them like any log that changed its day.
 func (r *Run) Carry(ctx context.Context, t Task, memory *budget.Memory) error {
-	from, err := Description[table.Partition](ctx, r, t)
+	c, err := Description[carry](ctx, r, t)
 	if err != nil {
 		return err
 	}
+	from := &c.From
 	before, err := r.Before(ctx)
 	if err != nil {
 		return err
@@ -53,6 +79,12 @@ func (r *Run) Carry(ctx context.Context, t Task, memory *budget.Memory) error {
 	if err := cmp.Or(err, keepErr); err != nil {
 		return err
 	}
+	draft.Count(Totals{Carried: len(moves)})
+	for log, appID := range c.Guests {
+		if to := table.PartitionOf(from.Day, appID, r.Layout.Buckets); to != *from {
+			moves[log] = to
+		}
+	}
 	err = eachTable(ctx, memory, table.OfApps(), func(ctx context.Context, _ int, schema *columnar.Schema) error {
 		f, _ := before.File(schema.Name, *from)
 		if f.Empty() || len(moves) == 0 {
@@ -70,6 +102,5 @@ func (r *Run) Carry(ctx context.Context, t Task, memory *budget.Memory) error {
 	if err != nil {
 		return fmt.Errorf("carry %s: %w", from, err)
 	}
-	draft.Count(Totals{Carried: len(moves)})
 	return draft.Submit(ctx, t)
 }

@@ -36,6 +36,8 @@ type Totals struct {
 	Carried    int `json:"carried,omitempty"`  // logs whose rows were kept as they were
 	Pruned     int `json:"pruned,omitempty"`
 	Failed     int `json:"failed,omitempty"`
+	// PrunedSegments counts those that a prune took from applications that stay.
+	PrunedSegments int `json:"pruned_segments,omitempty"`
 	// HudiTables counts the tables that were read or joined, and PrunedInstants what a prune took from them.
 	HudiTables     int   `json:"hudi_tables,omitempty"`
 	PrunedInstants int   `json:"pruned_instants,omitempty"`
@@ -61,6 +63,7 @@ func (t *Totals) Add(other Totals) {
 	t.Recomputed += other.Recomputed
 	t.Carried += other.Carried
 	t.Pruned += other.Pruned
+	t.PrunedSegments += other.PrunedSegments
 	t.Failed += other.Failed
 	t.HudiTables += other.HudiTables
 	t.PrunedInstants += other.PrunedInstants

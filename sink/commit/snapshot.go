@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
+	"path"
 
 	"github.com/stagescan/stagescan/internal/store"
 	"github.com/stagescan/stagescan/sink/manifest"
@@ -17,6 +18,31 @@ func (r *Run) SnapshotKey(log string, encoded []byte) string {
 	hash.Write([]byte(log + "\x00"))
 	hash.Write(encoded)
 	return fmt.Sprintf("%s/%06d/%x.snap", manifest.SnapshotsDir, r.Number, hash.Sum(nil)[:16])
+}
+
+// digestLength is that of an [analyzer.Seal]'s digest.
+const digestLength = 32
+
+// SegmentKey names the snapshot of one of a log's sealed segments.
+func (r *Run) SegmentKey(log, digest string) string {
+	// Copies of a log have the same segments, but may be private to different people.
+	ofLog := sha256.Sum256([]byte(log))
+	return fmt.Sprintf("%s/%06d/%s%x.snap", manifest.SnapshotsDir, r.Number, digest, ofLog[:4])
+}
+
+// DigestIn returns the digest that a [Run.SegmentKey] was made of.
+func DigestIn(key string) string {
+	name := path.Base(key)
+	return name[:min(len(name), digestLength)]
+}
+
+// ModeOfSnapshot returns the mode for a snapshot that takes the place of a stored one.
+func (r *Run) ModeOfSnapshot(ctx context.Context, key string) (fs.FileMode, error) {
+	if !r.store.URL().IsLocal() {
+		return 0o644, nil
+	}
+	stored, err := r.store.Stat(ctx, key)
+	return stored.Mode, err
 }
 
 // WriteSnapshot stores a snapshot, with a mode that lets no more people read it

@@ -54,19 +54,19 @@ func (m *Manifest) EachLogOf(ctx context.Context, files []File, visit func(*tabl
 // snapshotKey keeps a damaged logs table from naming any other file.
 var snapshotKey = regexp.MustCompile(`^` + SnapshotsDir + `/[0-9]+/[0-9a-f]+\.snap$`)
 
-// ReadSnapshot loads the snapshot that a log's row refers to. Its errors match
+// ReadSnapshot loads a snapshot that a log's row refers to. Its errors match
 // [fs.ErrNotExist] if there is none, or those of [analyzer.DecodeSnapshot].
-func (m *Manifest) ReadSnapshot(ctx context.Context, row *table.LogRow) (*analyzer.Snapshot, error) {
-	if !snapshotKey.MatchString(row.Snapshot) {
-		return nil, fmt.Errorf("%s has no snapshot: %w", row.Log, fs.ErrNotExist)
+func (m *Manifest) ReadSnapshot(ctx context.Context, key string) (*analyzer.Snapshot, error) {
+	if !snapshotKey.MatchString(key) {
+		return nil, fmt.Errorf("the log has no snapshot: %w", fs.ErrNotExist)
 	}
-	encoded, _, err := store.ReadAll(ctx, m.store, row.Snapshot)
+	encoded, _, err := store.ReadAll(ctx, m.store, key)
 	if err != nil {
 		return nil, err
 	}
 	snapshot, err := analyzer.DecodeSnapshot(encoded)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", m.URL().Join(row.Snapshot).Display(), err)
+		return nil, fmt.Errorf("%s: %w", m.URL().Join(key).Display(), err)
 	}
 	return snapshot, nil
 }

@@ -22,7 +22,7 @@ import (
 func TestALogsRowCannotNameAFileOutsideTheSnapshots(t *testing.T) {
 	for _, key := range []string{"", "_runs/000001.run.json", "_snapshots/../stages/a.snap", "_snapshots/1/../../a.snap", "/_snapshots/1/a.snap"} {
 		spy := new(storetest.Spy)
-		if _, err := None(spy.Wrap(storetest.Local(t))).ReadSnapshot(t.Context(), &table.LogRow{Snapshot: key}); !errors.Is(err, os.ErrNotExist) || len(spy.Calls()) > 0 {
+		if _, err := None(spy.Wrap(storetest.Local(t))).ReadSnapshot(t.Context(), key); !errors.Is(err, os.ErrNotExist) || len(spy.Calls()) > 0 {
 			t.Errorf("%q: %v after %v", key, err, spy.Calls())
 		}
 	}

@@ -95,7 +95,13 @@ func eachNeeded(ctx context.Context, s store.Store, run int, need func(key strin
 	for f := range m.AllFiles() {
 		need(f.Key)
 	}
-	if err := m.EachLog(ctx, func(row *table.LogRow) { need(row.Snapshot) }, "snapshot"); err != nil {
+	err = m.EachLog(ctx, func(row *table.LogRow) {
+		need(row.Snapshot)
+		for _, key := range row.SegmentSnapshots {
+			need(key)
+		}
+	}, "snapshot", "segment_snapshots")
+	if err != nil {
 		return err
 	}
 	return hudijoin.EachStoredTimeline(ctx, m, need)
@@ -104,7 +110,7 @@ func eachNeeded(ctx context.Context, s store.Store, run int, need func(key strin
 // spareForeignSnapshots keeps those that are of use to someone else: a newer release, or a reader with more rights.
 func (e *Expired) spareForeignSnapshots(ctx context.Context) error {
 	err := parallel.Each(ctx, parallel.Requests, e.Snapshots, func(ctx context.Context, i int, key string) error {
-		_, err := manifest.None(e.store).ReadSnapshot(ctx, &table.LogRow{Snapshot: key})
+		_, err := manifest.None(e.store).ReadSnapshot(ctx, key)
 		switch {
 		case errors.Is(err, analyzer.ErrSnapshotNewer), errors.Is(err, store.ErrNotFound), errors.Is(err, store.ErrDenied):
 			e.Snapshots[i] = ""

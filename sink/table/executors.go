@@ -10,7 +10,7 @@ import (
 type executorRow = row[app.Executor]
 
 var executorsTable = newAppTable("executors", "One row per executor. Local mode has one, named `driver`.",
-	func(a *app.Analysis) []app.Executor { return a.App.Executors },
+	func(a *app.Analysis) []app.Executor { return a.App.OwnExecutors() },
 	columnar.Text("executor_id", "Spark's executor id.", func(r executorRow) string { return r.v.ID }),
 	columnar.Text("host", "Where it ran.", func(r executorRow) string { return r.v.Host }),
 	columnar.OptInt("cores", "Its cores.", func(r executorRow) app.Opt[int64] { return r.v.Cores }),

@@ -11,7 +11,7 @@ var hudiSpansTable = newAppTable("hudi_spans", "One row per Hudi commit or table
 	func(a *app.Analysis) []app.HudiSpan { return hudiOf(a).Spans },
 	columnar.Text("app_name", "As in `apps`.", func(r hudiSpanRow) string { return r.a.App.Name }),
 	columnar.Text("job_key", "As in `apps`.", func(r hudiSpanRow) string { return r.a.Identity.JobKey }),
-	columnar.Int("span_id", "Numbers an application's spans by start, from 0; see `stages.hudi_span_id`.", func(r hudiSpanRow) int { return r.i }),
+	columnar.Int("span_id", "Numbers an application's spans by start, from 0; see `stages.hudi_span_id`.", func(r hudiSpanRow) int { return r.a.Earlier.HudiSpans + r.i }),
 	columnar.Text("hudi_table", "The table's name.", func(r hudiSpanRow) string { return r.v.Table }),
 	columnar.Text("base_path", "The table's path, as the log gives it.", func(r hudiSpanRow) string { return r.v.BasePath }),
 	columnar.Text("instant", "The instant, if the log names it.", func(r hudiSpanRow) string { return r.v.Instant }),

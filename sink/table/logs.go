@@ -43,6 +43,9 @@ type LogRow struct {
 	Rules    string
 	Replay   int
 
+	SegmentDays, SegmentSnapshots []string `json:",omitempty"`
+	PrunedBeforeDay               string   `json:",omitempty"`
+
 	Partition Partition // where the row lies
 }
 
@@ -72,6 +75,9 @@ var Logs = columnar.NewTable("logs", "One row for each log that a scan has liste
 	columnar.Text("snapshot", "The path of the log's snapshot within the dataset.", func(r *LogRow) string { return r.Snapshot }),
 	columnar.Text("rules", "The version of the rules that made the log's rows, and a hash of their settings.", func(r *LogRow) string { return r.Rules }),
 	columnar.OptInt("replay_version", "The version of the replay that read the log. `rebuild` reads it again if that is older, or NULL.", func(r *LogRow) app.Opt[int] { return known(r.Replay, r.Replay > 0) }),
+	columnar.TextList("segment_days", "For a [long application](long-applications.md), the partition `day` of each of its segments.", func(r *LogRow) []string { return r.SegmentDays }),
+	columnar.TextList("segment_snapshots", "The snapshot of each of those but the last, which is in `snapshot`.", func(r *LogRow) []string { return r.SegmentSnapshots }),
+	columnar.Text("pruned_before_day", "Retention removed its segments of earlier days.", func(r *LogRow) string { return r.PrunedBeforeDay }),
 )
 
 // Into binds every column to its field.
@@ -83,7 +89,7 @@ func (r *LogRow) Into() columnar.Into {
 		"completed": &r.Completed, "last_event_at": &r.LastEventAt, "event_count": &r.Events, "decoded_bytes": &r.DecodedBytes,
 		"in_progress": &r.InProgress, "stored_bytes": &r.StoredBytes, "file_count": &r.Files, "modified_at": &r.ModifiedAt,
 		"archive_log_count": &r.PackLogs, "fingerprint": &r.Fingerprint, "snapshot": &r.Snapshot, "rules": &r.Rules,
-		"replay_version": &r.Replay,
+		"replay_version": &r.Replay, "segment_days": &r.SegmentDays, "segment_snapshots": &r.SegmentSnapshots, "pruned_before_day": &r.PrunedBeforeDay,
 	}
 }
 
@@ -99,4 +105,23 @@ func (r *LogRow) Demote(winner string) {
 func (r *LogRow) Prune() {
 	r.Status, r.Reason, r.Pruned = LogSkipped, "pruned", true
 	r.HasRows, r.DuplicateOf, r.Snapshot, r.Rules = false, "", "", ""
+	r.SegmentDays, r.SegmentSnapshots = nil, nil
 }
+
+// SegmentsBefore counts the segments whose work all ended before a time. The last is never among them.
+func (r *LogRow) SegmentsBefore(at app.Time) int {
+	n, day := 0, DayOf(at)
+	for n+1 < len(r.SegmentDays) && r.SegmentDays[n+1] <= day {
+		n++
+	}
+	return n
+}
+
+// PruneSegments removes the first n segments.
+func (r *LogRow) PruneSegments(n int) {
+	r.SegmentDays, r.SegmentSnapshots = r.SegmentDays[n:], r.SegmentSnapshots[min(n, len(r.SegmentSnapshots)):]
+	r.PrunedBeforeDay = r.SegmentDays[0]
+}
+
+// In returns the partition of one of the log's segments.
+func (r *LogRow) In(day string) Partition { return Partition{day, r.Partition.Bucket} }

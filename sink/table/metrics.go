@@ -26,8 +26,7 @@ type taskSums struct {
 	unseen   bool // tasks ran, and the log has the end of none
 }
 
-func sumsOfApp(a *app.Application) taskSums {
-	u := &a.Usage
+func sumsOfUsage(u *app.Usage) taskSums {
 	return taskSums{&u.Metrics, u.Unlogged, !u.Sum(0).Valid}
 }
 

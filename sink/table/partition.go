@@ -24,10 +24,10 @@ func BucketOf(appID string, buckets int) int {
 	return int(binary.BigEndian.Uint32(sum[:4]) % uint32(buckets))
 }
 
-// DayOf returns the day, in UTC, on which an application started.
-func DayOf(a *app.Application) string {
+// DayOf returns the day, in UTC, of the partition for something that started at a time.
+func DayOf(start app.Time) string {
 	// A year beyond 9999 would not be read as a date.
-	if start := a.Lifetime().Start; start.Known() && start.UTC().Year() <= 9999 {
+	if start.Known() && start.UTC().Year() <= 9999 {
 		return start.UTC().Format(time.DateOnly)
 	}
 	return Timeless.Day

@@ -68,7 +68,7 @@ var stageHudiColumns = []columnar.Column[stageRow]{
 	columnar.Text("hudi_sub_phase", "The step within the phase.", func(r stageRow) string { return hudiStage(r).SubPhase }),
 	columnar.Text("hudi_module", "The class in the job's label.", func(r stageRow) string { return hudiStage(r).Module }),
 	columnar.OptBool("hudi_metadata_table", "It works on the table's metadata table.", func(r stageRow) app.Opt[bool] { return known(hudiStage(r).MetadataTable, hudiStage(r).Phase != "") }),
-	columnar.OptInt("hudi_span_id", "The commit or table service; see `hudi_spans`.", func(r stageRow) app.Opt[int] { return hudiStage(r).Span }),
+	columnar.OptInt("hudi_span_id", "The commit or table service; see `hudi_spans`.", func(r stageRow) app.Opt[int] { return numberedFrom(r.a.Earlier.HudiSpans, hudiStage(r).Span) }),
 }
 
 var stageTableColumns = []columnar.Column[stageRow]{
@@ -77,7 +77,7 @@ var stageTableColumns = []columnar.Column[stageRow]{
 	columnar.Text("table_path", "That table's path.", func(r stageRow) string { return tableStage(r).Table.Path }),
 	columnar.Text("operation", "As in `writes`, or `READ` where it replays a log or skips files for a query.", func(r stageRow) app.Operation { return tableStage(r).Operation }),
 	columnar.Text("phase", "The step of the operation.", func(r stageRow) app.Phase { return tableStage(r).Phase }),
-	columnar.OptInt("write_id", "The operation; see `writes`.", func(r stageRow) app.Opt[int] { return tableStage(r).Write }),
+	columnar.OptInt("write_id", "The operation; see `writes`.", func(r stageRow) app.Opt[int] { return numberedFrom(r.a.Earlier.Writes, tableStage(r).Write) }),
 }
 
 func tableStage(r stageRow) app.TableStage { return r.a.Lakehouse.Stage(r.i) }

@@ -19,9 +19,20 @@ import (
 // appTables are the tables about an application. Their rows belong to a log,
 // which the column "log" names.
 var appTables = []appTable{
-	appsTable, usageTable, jobsTable, stagesTable, executorsTable, configsTable, failuresTable,
+	ofWhole(appsTable), ofWhole(usageTable), jobsTable, stagesTable, executorsTable, ofWhole(configsTable), failuresTable,
 	queriesTable, operatorsTable, gapsTable, streamBatchesTable,
-	findingsTable, sizingTable, writesTable, tableAccessTable, hudiSpansTable, hudiSpanEvidenceTable, glutenAppsTable, glutenBlockersTable,
+	findingsTable, ofWhole(sizingTable), writesTable, tableAccessTable, hudiSpansTable, hudiSpanEvidenceTable, ofWhole(glutenAppsTable), ofWhole(glutenBlockersTable),
+}
+
+func ofWhole(t appTable) appTable {
+	t.ofWhole = true
+	return t
+}
+
+// IsOfWhole reports whether a table's rows are about an application as a whole, and so lie
+// in the day of its start. Those of the other tables in [OfApps] lie in the day of their segment.
+func IsOfWhole(name string) bool {
+	return name == Logs.Name || slices.ContainsFunc(appTables, func(t appTable) bool { return t.ofWhole && t.Name == name })
 }
 
 // All lists every table of a dataset.
@@ -81,11 +92,15 @@ func Shapes() map[string]Shape {
 
 var blocks = sync.Pool{New: func() any { return new([]byte) }}
 
-// EncodeApp calls add with a block for each table in which an application has rows. The block is reused.
+// EncodeApp calls add with a block for each table in which an application has rows.
+// A sealed segment has none in those that are [IsOfWhole]. The block is reused.
 func EncodeApp(analysis *app.Analysis, add func(table string, block []byte)) {
 	block := blocks.Get().(*[]byte)
 	defer blocks.Put(block)
 	for _, t := range appTables {
+		if t.ofWhole && analysis.App.Segment.IsSealed() {
+			continue
+		}
 		if *block = t.appendRows((*block)[:0], analysis); len(*block) > 0 {
 			add(t.Name, *block)
 		}
@@ -97,6 +112,7 @@ type appTable struct {
 	*columnar.Schema
 	// appendRows adds an application's rows, if it has any, to a block.
 	appendRows func(block []byte, a *app.Analysis) []byte
+	ofWhole    bool
 }
 
 // row is one row of an [appTable]: item i, which is v, of the analysis a.
@@ -110,7 +126,7 @@ type row[T any] struct {
 // columns that identify the application come first.
 func newAppTable[T any](name, doc string, items func(*app.Analysis) []T, columns ...columnar.Column[row[T]]) appTable {
 	table := columnar.NewTable(name, doc, slices.Concat(appColumns[T](), columns)...)
-	return appTable{table.Schema, func(block []byte, a *app.Analysis) []byte {
+	return appTable{Schema: table.Schema, appendRows: func(block []byte, a *app.Analysis) []byte {
 		items := items(a)
 		rows := make([]row[T], len(items))
 		for i := range items {
@@ -139,6 +155,11 @@ func at[T any](list []T, i int) (element T) {
 
 // known returns v if ok, else an unknown value.
 func known[T any](v T, ok bool) app.Opt[T] { return app.Opt[T]{V: v, Valid: ok} }
+
+// numberedFrom turns an index within a segment into a number within its application.
+func numberedFrom(earlier int, index app.Opt[int]) app.Opt[int] {
+	return known(earlier+index.V, index.Valid)
+}
 
 func millisBetween(start, end app.Time) app.Opt[int64] {
 	return app.Span{Start: start, End: end}.Millis()

@@ -16,7 +16,7 @@ var hudiSpanEvidenceTable = newAppTable(SpanEvidence, "One row per Hudi span, wi
 	columnar.Time("app_started_at", "The application's start.", func(r evidenceRow) app.Time { return r.v.AppStartedAt }),
 	columnar.Text("time_zone", "The driver's `user.timezone`.", func(r evidenceRow) string { return r.v.TimeZone }),
 	columnar.OptInt("peak_cores", "The most cores that the application held.", func(r evidenceRow) app.Opt[int64] { return r.v.PeakCores }),
-	columnar.Int("span_id", "As in `hudi_spans`.", func(r evidenceRow) int { return r.v.SpanID }),
+	columnar.Int("span_id", "As in `hudi_spans`.", func(r evidenceRow) int { return r.a.Earlier.HudiSpans + r.v.SpanID }),
 	columnar.Text("hudi_table", "As in `hudi_spans`.", func(r evidenceRow) string { return r.v.Table }),
 	columnar.Text("base_path", "As in `hudi_spans`.", func(r evidenceRow) string { return r.v.BasePath }),
 	columnar.Text("instant", "As in `hudi_spans`.", func(r evidenceRow) string { return r.v.Instant }),

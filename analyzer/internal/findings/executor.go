@@ -123,7 +123,7 @@ func (c *checker) checkSpareMemory() {
 			return
 		}
 		peak, heap, samples = max(peak, e.PeakHeapBytes.V), e.MemoryBytes.V, samples+e.MemorySamples
-		alive := app.Span{Start: cmp.Or(e.AddedAt, life.Start), End: cmp.Or(e.RemovedAt, life.End)}
+		alive := app.Span{Start: cmp.Or(c.App.Held(e).Start, life.Start), End: c.App.Held(e).End}
 		gibHours += float64(heap) / (1 << 30) * float64(alive.Millis().V) / 3.6e6
 	}
 	switch {

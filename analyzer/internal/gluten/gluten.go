@@ -18,21 +18,30 @@ import (
 
 // Qualify judges an application, taking gain as the fraction of supported time to be saved.
 func (r *Rules) Qualify(a *app.Application, gain float64) *app.Gluten {
+	return r.QualifyAfter(nil, a, gain)
+}
+
+// QualifyAfter judges a segment together with those before it, given the result on those, if any.
+func (r *Rules) QualifyAfter(earlier *app.Gluten, a *app.Application, gain float64) *app.Gluten {
 	result := &app.Gluten{Rules: r.name, GlutenVersion: r.glutenVersion, Method: r.method, AssumedGain: gain}
 	if r.method == app.GlutenByCodegenTime {
 		r.weighByCodegenTime(a, result)
 	} else {
 		r.weighByTaskTime(a, result)
 	}
+	if earlier != nil {
+		addEarlier(result, earlier)
+	}
 
 	result.Verdict = r.verdict(result)
 	if result.Verdict != app.GlutenAlreadyNative && result.Verdict != app.GlutenNoTasks {
 		result.AssumedSavingMillis = app.Some(int64(float64(result.Supported.Millis) * gain))
 	}
-	if a.Reading.Partial() || a.Reading.Compacted || !a.Completed {
+	if cutShort := a.Reading.Partial() || a.Reading.Compacted || !a.Completed; cutShort && !a.Segment.IsSealed() {
 		result.Caveats = append(result.Caveats, "The log may hold only part of the run.")
 	}
 	slices.Sort(result.Caveats)
+	result.Caveats = slices.Compact(result.Caveats)
 	slices.SortFunc(result.Blockers, func(a, b app.GlutenBlocker) int {
 		return cmp.Or(
 			cmp.Compare(b.UnlockedMillis.V, a.UnlockedMillis.V),
@@ -41,6 +50,30 @@ func (r *Rules) Qualify(a *app.Application, gain float64) *app.Gluten {
 			cmp.Compare(a.Name, b.Name))
 	})
 	return result
+}
+
+// addEarlier adds the times and the blockers of earlier segments to a result.
+func addEarlier(g, earlier *app.Gluten) {
+	g.TaskTimeMillis += earlier.TaskTimeMillis
+	g.NativeEngine, g.Caveats = cmp.Or(earlier.NativeEngine, g.NativeEngine), append(g.Caveats, earlier.Caveats...)
+	for part, before := range map[*app.GlutenPart]app.GlutenPart{
+		&g.Supported: earlier.Supported, &g.Unsupported: earlier.Unsupported, &g.Unsure: earlier.Unsure, &g.Native: earlier.Native, &g.RDD: earlier.RDD,
+	} {
+		if part.Millis += before.Millis; part.Share.Valid || before.Share.Valid {
+			part.Share = app.Ratio(part.Millis, g.TaskTimeMillis)
+		}
+	}
+	own := g.Blockers
+	g.Blockers = slices.Clone(earlier.Blockers)
+	for _, b := range own {
+		i := slices.IndexFunc(g.Blockers, func(known app.GlutenBlocker) bool { return known.Name == b.Name })
+		if i < 0 {
+			g.Blockers = append(g.Blockers, b)
+			continue
+		}
+		sum := &g.Blockers[i]
+		sum.Count, sum.BlockedMillis, sum.UnlockedMillis = sum.Count+b.Count, sum.BlockedMillis+b.BlockedMillis, app.Sum(sum.UnlockedMillis, b.UnlockedMillis)
+	}
 }
 
 func (r *Rules) verdict(g *app.Gluten) app.GlutenVerdict {

@@ -20,8 +20,9 @@ const (
 type days []app.UsageDay
 
 // ByDay returns a row for each day of the application's life, or none if the log has no time.
+// Given a segment, it adds what that held to the days of the earlier ones.
 func ByDay(a *app.Application) []app.UsageDay {
-	life := a.Lifetime()
+	life := a.WholeLife()
 	if !life.Millis().Valid {
 		return nil
 	}
@@ -43,7 +44,34 @@ func ByDay(a *app.Application) []app.UsageDay {
 		d.addExecutors(a, &c)
 	}
 	d.addWork(a)
+	total := a.Totals().Usage
+	if len(a.Segment.EarlierDays) > 0 {
+		d.addEarlier(a.Segment.EarlierDays, &total)
+	}
+	d.addIdle(total.IdleCoreMillis)
 	return d
+}
+
+// addEarlier adds what earlier segments held. Like the total, a figure is unknown on all days if it is in any segment.
+func (d days) addEarlier(earlier []app.UsageDay, total *app.Usage) {
+	add := func(figure func(*app.UsageDay) *app.Opt[int64], known bool) {
+		for i := range d {
+			own := figure(&d[i])
+			if i < len(earlier) {
+				own.V += figure(&earlier[i]).V
+			}
+			if own.Valid = known; !known {
+				own.V = 0
+			}
+		}
+	}
+	add(func(d *app.UsageDay) *app.Opt[int64] { return &d.AllocatedCoreMillis }, total.AllocatedCoreMillis.Valid)
+	add(func(d *app.UsageDay) *app.Opt[int64] { return &d.BusyCoreMillis }, total.Sum(0).Valid)
+	sized := d[0].HeapMiBMillis.Valid && earlier[0].HeapMiBMillis.Valid
+	add(func(d *app.UsageDay) *app.Opt[int64] { return &d.HeapMiBMillis }, sized)
+	add(func(d *app.UsageDay) *app.Opt[int64] { return &d.OverheadMiBMillis }, sized)
+	add(func(d *app.UsageDay) *app.Opt[int64] { return &d.OffHeapMiBMillis }, sized)
+	add(func(d *app.UsageDay) *app.Opt[int64] { return &d.PythonMiBMillis }, sized)
 }
 
 // during yields the index of each day that a span touches, with the time that they
@@ -73,7 +101,7 @@ func (d days) addExecutors(a *app.Application, c *cluster) {
 		}
 		size, known := c.executor(e)
 		sized = sized && known
-		for day, millis := range d.during(app.Span{Start: e.AddedAt, End: cmp.Or(e.RemovedAt, a.Lifetime().End)}) {
+		for day, millis := range d.during(a.Held(e)) {
 			coreMillis[day] += float64(e.Cores.V * millis)
 			m := &memory[day]
 			m.heap, m.overhead = m.heap+size.heap*millis, m.overhead+size.overhead*millis
@@ -94,7 +122,7 @@ func (d days) addWork(a *app.Application) {
 	if !busy.Valid {
 		return
 	}
-	work, spare := make([]float64, len(d)), make([]float64, len(d))
+	work := make([]float64, len(d))
 	for i := range a.Stages {
 		s := &a.Stages[i]
 		span := app.Span{Start: s.SubmittedAt, End: cmp.Or(s.CompletedAt, a.Lifetime().End)}
@@ -105,12 +133,20 @@ func (d days) addWork(a *app.Application) {
 		}
 	}
 	for i, part := range divide(busy.V, work) {
-		d[i].BusyCoreMillis, spare[i] = app.Some(part), float64(max(d[i].AllocatedCoreMillis.V-part, 0))
+		d[i].BusyCoreMillis = app.Some(part)
 	}
-	if idle := a.Usage.IdleCoreMillis; idle.Valid {
-		for i, part := range divide(idle.V, spare) {
-			d[i].IdleCoreMillis = app.Some(part)
-		}
+}
+
+func (d days) addIdle(idle app.Opt[int64]) {
+	if !idle.Valid {
+		return
+	}
+	spare := make([]float64, len(d))
+	for i := range d {
+		spare[i] = float64(max(d[i].AllocatedCoreMillis.V-d[i].BusyCoreMillis.V, 0))
+	}
+	for i, part := range divide(idle.V, spare) {
+		d[i].IdleCoreMillis = app.Some(part)
 	}
 }
 

@@ -30,7 +30,9 @@ func Identify(analysis *app.Analysis, rules []Rule) app.Identity {
 	}
 	c := parseCommand(a.Environment.System.Get("sun.java.command"))
 	kind := gatewayOf(a, c)
-	id.JobKey, id.JobKeySource = jobKey(analysis, rules, c, kind, queries)
+	if id.JobKey, id.JobKeySource = analysis.Earlier.JobKey, analysis.Earlier.JobKeySource; id.JobKey == "" {
+		id.JobKey, id.JobKeySource = jobKey(analysis, rules, c, kind, queries)
+	}
 	id.Interactive = isInteractive(a, c, kind)
 	if kind == noGateway { // a gateway's arguments are its ports and settings
 		id.Arguments = maskArguments(c.arguments)

@@ -92,6 +92,7 @@ const maxTables = 200
 
 // tablesOf lists the first tables that an application names, sorted.
 func tablesOf(queries []query, analysis *app.Analysis) (names []string) {
+	names = slices.Clone(analysis.Earlier.Tables)
 	add := func(name string) {
 		if i, known := slices.BinarySearch(names, name); !known && name != "" && len(names) < maxTables {
 			names = slices.Insert(names, i, name)

@@ -27,11 +27,14 @@ type Directory struct {
 	formats map[string]app.Format // by path and by name
 }
 
-// NewDirectory reads an application's plans.
-func NewDirectory(a *app.Application, statements []*statement.Statement) *Directory {
+// NewDirectory reads an application's plans, on top of the tables that its earlier segments named.
+func NewDirectory(a *app.Application, statements []*statement.Statement, earlier ...app.Table) *Directory {
 	d := &Directory{
 		files: fileSystemOf(a), catalogs: catalogsOf(a), scans: map[*app.PlanNode]Scan{}, targets: map[*app.Query]app.Table{},
 		names: map[string]string{}, paths: map[string]string{}, formats: map[string]app.Format{},
+	}
+	for _, table := range earlier {
+		d.note(table)
 	}
 	for i := range a.Queries {
 		d.noteScans(a.Queries[i].Plan)

@@ -13,8 +13,18 @@ import (
 	"github.com/stagescan/stagescan/analyzer/app"
 )
 
-// Of returns the outcome of an attempt.
-func Of(a *app.Application) app.Outcome {
+// Of returns the outcome of an attempt, given whether an earlier segment had a setback.
+// It also reports whether that or this one had any.
+func Of(a *app.Application, earlierSetback bool) (_ app.Outcome, hadSetback bool) {
+	errs, cancellations := setbacks(a)
+	result := ofSegment(a)
+	if result.Kind == app.OutcomeSucceeded && earlierSetback {
+		result = verdict(app.OutcomeUnknown, nil, "Its last work succeeded, but some work of an earlier day had not.")
+	}
+	return result, earlierSetback || len(errs)+len(cancellations) > 0
+}
+
+func ofSegment(a *app.Application) app.Outcome {
 	if code := a.ExitCode.V; code != 0 {
 		return ofExitCode(a, code)
 	}
@@ -42,7 +52,7 @@ func Of(a *app.Application) app.Outcome {
 		return verdict(app.OutcomeKilled, nil, "Job %d was still running when Spark shut down.", cut.ID)
 	case lastCancellation != nil && workAfter(a, lastCancellation).actions == 0:
 		return verdict(app.OutcomeKilled, lastCancellation, "%s was cancelled, and nothing was started after it.", subject(lastCancellation))
-	case len(a.Jobs) == 0:
+	case a.Totals().Jobs == 0:
 		return verdict(app.OutcomeUnknown, nil, "It ran no job.")
 	case len(a.Queries) > 0 && !a.Queries[len(a.Queries)-1].EndedAt.Known():
 		return verdict(app.OutcomeUnknown, nil, "Its last SQL execution has no end in the log.")

@@ -47,6 +47,8 @@ func Unfit(a *app.Application, p app.Platform) string {
 		return a.MissingWork()
 	case p.Mode == app.ModeStream:
 		return "a stream's time follows its input and its trigger"
+	case a.Segment.IsCut():
+		return "it ran for days, and is kept day by day"
 	case p.GPU:
 		return "its tasks share GPUs, so its time does not follow its cores"
 	case e == nil:

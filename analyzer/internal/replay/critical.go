@@ -7,20 +7,57 @@ import (
 	"github.com/stagescan/stagescan/analyzer/app"
 )
 
-// criticalPath is the longest chain of stages, by their durations. A stage
-// follows its parents and its own earlier attempts. The log does not say which
+// Chains is what sealed segments add to the critical path, which is the longest
+// chain of stages, by their durations. The zero value adds nothing.
+//
+// A stage follows its parents and its own earlier attempts. The log does not say which
 // job needed which, so a job is taken to follow every job that had ended when it
 // was submitted; that also links the jobs of one adaptive query. Stages on a
 // chain never overlap, so the result cannot exceed the application's duration.
-func criticalPath(a *app.Application) app.Opt[int64] {
+type Chains struct {
+	Longest app.Opt[int64]
+	// ToEndedJobs is the longest chain that a later job follows. Those that had
+	// already been submitted follow only some of the sealed ones, and are in ToJobStart.
+	ToEndedJobs int64
+	ToJobStart  map[int]int64
+}
+
+// through returns the critical path of the sealed segments and the model that follows them.
+func (c Chains) through(a *app.Application) app.Opt[int64] {
+	if a.Reading.Lacks&app.JobEvents != 0 {
+		return app.Opt[int64]{}
+	}
+	longest := c.Longest
+	c.follow(a, func(_ *app.Stage, millis int64) { longest = app.Max(longest, app.Some(millis)) })
+	return longest
+}
+
+// after returns the chains once the work that ended before a time, but for what stays, is sealed too.
+func (c Chains) after(a *app.Application, ended app.Time, stays *remainder) Chains {
+	next := Chains{c.Longest, c.ToEndedJobs, map[int]int64{}}
+	toJobStart, toJobEnd := c.follow(a, func(s *app.Stage, millis int64) {
+		if !stays.stages[s.ID] {
+			next.Longest = app.Max(next.Longest, app.Some(millis))
+		}
+	})
+	for i := range a.Jobs {
+		switch job := &a.Jobs[i]; {
+		case !stays.jobs[job.ID]:
+			next.ToEndedJobs = max(next.ToEndedJobs, toJobEnd[job.ID])
+		case job.SubmittedAt < ended:
+			next.ToJobStart[job.ID] = toJobStart[job.ID]
+		}
+	}
+	return next
+}
+
+// follow reports the longest chain that ends with each stage that ran. It returns those that lead to the start and the end of each job.
+func (c Chains) follow(a *app.Application, report func(*app.Stage, int64)) (toJobStart, toJobEnd map[int]int64) {
 	var ran []int
 	for i := range a.Stages {
 		if stage := &a.Stages[i]; stage.Ran() && stage.SubmittedAt.Known() {
 			ran = append(ran, i)
 		}
-	}
-	if len(ran) == 0 {
-		return app.Opt[int64]{}
 	}
 	slices.SortStableFunc(ran, func(x, y int) int { return cmp.Compare(a.Stages[x].SubmittedAt, a.Stages[y].SubmittedAt) })
 
@@ -28,19 +65,25 @@ func criticalPath(a *app.Application) app.Opt[int64] {
 		submitted  = sortedJobs(a.Jobs, func(j *app.Job) app.Time { return j.SubmittedAt })
 		ended      = sortedJobs(a.Jobs, func(j *app.Job) app.Time { return j.CompletedAt })
 		toStageEnd = make([]int64, len(a.Stages)) // the longest chain that ends with each stage
-		toJobStart = make(map[int]int64, len(a.Jobs))
-		toJobEnd   = make(map[int]int64, len(a.Jobs))
 
-		toEndedJobs, longest int64
+		toEndedJobs int64
 	)
-	for _, i := range ran {
-		stage := &a.Stages[i]
-		for ; len(submitted) > 0 && submitted[0].SubmittedAt <= stage.SubmittedAt; submitted = submitted[1:] {
+	toJobStart, toJobEnd = make(map[int]int64, len(a.Jobs)), make(map[int]int64, len(a.Jobs))
+	startJobs := func(until app.Time) {
+		for ; len(submitted) > 0 && submitted[0].SubmittedAt <= until; submitted = submitted[1:] {
 			for ; len(ended) > 0 && ended[0].CompletedAt <= submitted[0].SubmittedAt; ended = ended[1:] {
 				toEndedJobs = max(toEndedJobs, toJobEnd[ended[0].ID])
 			}
-			toJobStart[submitted[0].ID] = toEndedJobs
+			sealed, began := c.ToJobStart[submitted[0].ID]
+			if !began {
+				sealed = c.ToEndedJobs
+			}
+			toJobStart[submitted[0].ID] = max(toEndedJobs, sealed)
 		}
+	}
+	for _, i := range ran {
+		stage := &a.Stages[i]
+		startJobs(stage.SubmittedAt)
 
 		var before int64
 		follow := func(stageID int) {
@@ -58,11 +101,12 @@ func criticalPath(a *app.Application) app.Opt[int64] {
 			before = max(before, toJobStart[stage.JobID.V])
 		}
 		toStageEnd[i] = before + app.Span{Start: stage.SubmittedAt, End: cmp.Or(stage.CompletedAt, a.LastEventAt)}.Millis().V
-		longest = max(longest, toStageEnd[i])
+		report(stage, toStageEnd[i])
 		// A stage that outlived its job was not waited for.
 		if job := a.Job(stage.JobID.V); stage.JobID.Valid && job != nil && stage.CompletedAt.Known() && stage.CompletedAt <= job.CompletedAt {
 			toJobEnd[job.ID] = max(toJobEnd[job.ID], toStageEnd[i])
 		}
 	}
-	return app.Some(longest)
+	startJobs(a.LastEventAt)
+	return toJobStart, toJobEnd
 }

@@ -20,27 +20,45 @@ func (r *Replayer) Finish() *app.Application {
 	}
 
 	a := &r.App
-	linkConsequences(a.Failures)
-	a.Failures = append(a.Failures, executorFailures(a.Executors)...)
-	slices.SortStableFunc(a.Failures, func(x, y app.Failure) int { return cmp.Compare(x.FirstAt, y.FirstAt) })
+	sortLists(a)
+	a.Reading.Unknown, a.Reading.NonNumeric = sortedCounts(r.Unknown), sortedCounts(r.NonNumeric)
+	r.findMissing()
+	r.complete(a, a.Jobs)
+	if a.Segment.IsCut() {
+		totals := r.Sealed.plus(a, r.Sealed.Chains.through(a))
+		a.Segment.Totals, a.Segment.EarlierDays = &totals, r.Sealed.Days
+	}
+	return new(*a) // a copy, which lets the indexes go
+}
+
+func sortLists(a *app.Application) {
 	slices.SortFunc(a.Jobs, func(x, y app.Job) int { return cmp.Compare(x.ID, y.ID) })
 	slices.SortFunc(a.Queries, func(x, y app.Query) int { return cmp.Compare(x.ID, y.ID) })
 	sortStages(a.Stages)
+}
+
+func sortFailures(failures []app.Failure) {
+	slices.SortStableFunc(failures, func(x, y app.Failure) int { return cmp.Compare(x.FirstAt, y.FirstAt) })
+}
+
+// complete derives the rest of a model whose lists are sorted. allJobs are those
+// that ran during its lifetime, of which a sealed segment holds only the finished.
+func (r *Replayer) complete(a *app.Application, allJobs []app.Job) {
+	linkConsequences(a.Failures)
+	a.Failures = append(a.Failures, executorFailures(a.Executors)...)
+	sortFailures(a.Failures)
 	for i := range a.Executors {
 		e := &a.Executors[i]
 		r.addMemory(e)
 		e.Slots = app.Opt[int64]{V: int64(float64(e.Cores.V) / r.taskCPUs(e.ResourceProfileID)), Valid: e.Cores.Valid}
 	}
-	a.Reading.Unknown, a.Reading.NonNumeric = sortedCounts(r.Unknown), sortedCounts(r.NonNumeric)
-	r.findMissing()
 	for i := range a.Stages {
 		if s := &a.Stages[i]; s.MissingTasks() > 0 { // percentiles of some of the tasks would mislead
 			s.TaskTimeMillis, s.ReadBytes, s.ReadRecords, s.Slowest = app.Spread{}, app.Spread{}, app.Spread{}, app.Task{}
 			s.RunnersUp, s.TimeSketch = nil, nil
 		}
 	}
-	addUsage(a, r.taskCPUs)
-	return new(*a) // a copy, which lets the indexes go
+	addUsage(a, allJobs, r.taskCPUs)
 }
 
 func sortedCounts(counts map[string]int64) []app.Count {

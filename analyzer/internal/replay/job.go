@@ -18,6 +18,9 @@ func (r *Replayer) jobStart(e *eventlog.JobStart) {
 
 	for i := range e.Stages {
 		info := &e.Stages[i]
+		if r.Sealed.Stages.Has(int64(info.ID)) {
+			continue
+		}
 		stage := &r.App.Stages[r.stageIndex(app.StageRef{ID: info.ID, Attempt: info.Attempt})]
 		stage.JobIDs = append(stage.JobIDs, e.ID)
 		if stage.Ran() {

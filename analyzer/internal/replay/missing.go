@@ -30,7 +30,7 @@ func (r *Replayer) findMissing() {
 	if n := r.App.Reading.OrphanEnds; n > 0 {
 		r.Missing(r.Orphans, "the start is missing for "+humanize.Plural(n, "end")+" of a job, stage or query")
 	}
-	if n := unannouncedExecutors(r.App.Executors); n > 0 {
+	if n := unannouncedExecutors(r.App.WholeExecutors()); n > 0 {
 		r.Missing(app.ExecutorEvents, "tasks ran on "+humanize.Plural(n, "executor")+" whose start is missing")
 	}
 }
@@ -52,9 +52,12 @@ func (r *Replayer) findExcluded() {
 func (r *Replayer) findMissingJobs() {
 	a := &r.App
 	// A job that fails before it has stages takes an id and logs nothing.
-	if last := len(a.Jobs) - 1; last >= 0 && a.Jobs[last].ID > last && !jobsListEveryStage(a.Stages) {
-		r.Missing(app.JobEvents|app.TaskEvents, fmt.Sprintf("%s missing among the ids up to %d",
-			areCounted(int64(a.Jobs[last].ID-last), "job"), a.Jobs[last].ID))
+	last := r.Sealed.Jobs.last()
+	if len(a.Jobs) > 0 {
+		last = max(last, int64(a.Jobs[len(a.Jobs)-1].ID))
+	}
+	if absent := last + 1 - int64(r.Sealed.Totals.Jobs+len(a.Jobs)); absent > 0 && !r.jobsListEveryStage() {
+		r.Missing(app.JobEvents|app.TaskEvents, fmt.Sprintf("%s missing among the ids up to %d", areCounted(absent, "job"), last))
 	}
 	if !a.Completed {
 		return // their ends may be yet to come
@@ -76,15 +79,9 @@ func (r *Replayer) findMissingJobs() {
 }
 
 // jobsListEveryStage reports whether the stages' ids have no gap, and each is known from a job's start.
-func jobsListEveryStage(stages []app.Stage) bool {
-	next := 0
-	for i := range stages {
-		if stages[i].ID > next || len(stages[i].JobIDs) == 0 {
-			return false
-		}
-		next = stages[i].ID + 1
-	}
-	return true
+func (r *Replayer) jobsListEveryStage() bool {
+	ids := r.Sealed.Stages.with(stageIDs(r.App.Stages))
+	return !r.Sealed.Census.plus(r.App.Stages).Unlisted && (len(ids) == 0 || (len(ids) == 1 && ids[0].First <= 0))
 }
 
 func lastStageIsComplete(a *app.Application, job *app.Job) bool {
@@ -95,31 +92,43 @@ func lastStageIsComplete(a *app.Application, job *app.Job) bool {
 	return from < to && a.Stages[to-1].Status == app.StageComplete
 }
 
-func (r *Replayer) findMissingTasks() {
-	var unended, unstarted, known, issued int64
-	logsStarts := false
-	for i := range r.App.Stages {
-		s := &r.App.Stages[i]
-		unended += s.MissingTasks()
-		unstarted += max(0, s.Tasks.Seen()-s.Tasks.Started)
-		known += max(s.Tasks.Started, s.Tasks.Seen()+s.MissingTasks())
-		logsStarts = logsStarts || s.Tasks.Started > 0
+// Census counts what stages say of the events that should be there.
+type Census struct {
+	Unlisted           bool  // no job's start lists one of them
+	LogsStarts         bool  // of tasks
+	Unended, Unstarted int64 // tasks
+	// Known tasks are those that some stage accounts for, and Issued those that have had an id.
+	Known, Issued int64
+}
+
+func (c Census) plus(stages []app.Stage) Census {
+	for i := range stages {
+		s := &stages[i]
+		c.Unlisted, c.LogsStarts = c.Unlisted || len(s.JobIDs) == 0, c.LogsStarts || s.Tasks.Started > 0
+		c.Unended += s.MissingTasks()
+		c.Unstarted += max(0, s.Tasks.Seen()-s.Tasks.Started)
+		c.Known += max(s.Tasks.Started, s.Tasks.Seen()+s.MissingTasks())
 		if s.LastTaskID.Valid {
-			issued = max(issued, s.LastTaskID.V+1) // Spark numbers all tasks from 0
+			c.Issued = max(c.Issued, s.LastTaskID.V+1) // Spark numbers all tasks from 0
 		}
 	}
-	if unended > 0 {
-		r.Missing(app.TaskEvents, "the end is missing for "+humanize.Plural(unended, "task"))
+	return c
+}
+
+func (r *Replayer) findMissingTasks() {
+	tasks := r.Sealed.Census.plus(r.App.Stages)
+	if tasks.Unended > 0 {
+		r.Missing(app.TaskEvents, "the end is missing for "+humanize.Plural(tasks.Unended, "task"))
 	}
 	// A log without any start was thinned on purpose, by a tool that may have renumbered it too.
-	if !logsStarts {
+	if !tasks.LogsStarts {
 		return
 	}
-	if unstarted > 0 {
-		r.Missing(0, "the start is missing for "+humanize.Plural(unstarted, "task"))
+	if tasks.Unstarted > 0 {
+		r.Missing(0, "the start is missing for "+humanize.Plural(tasks.Unstarted, "task"))
 	}
-	if issued > known && r.App.Reading.Lacks&app.JobEvents == 0 {
-		r.Missing(app.TaskEvents, fmt.Sprintf("%s missing among the ids up to %d", areCounted(issued-known, "task"), issued-1))
+	if tasks.Issued > tasks.Known && r.App.Reading.Lacks&app.JobEvents == 0 {
+		r.Missing(app.TaskEvents, fmt.Sprintf("%s missing among the ids up to %d", areCounted(tasks.Issued-tasks.Known, "task"), tasks.Issued-1))
 	}
 }
 

@@ -31,6 +31,8 @@ type State struct {
 	Unknown     map[string]int64
 	NonNumeric  map[string]int64
 
+	Sealed Sealed
+
 	Weight int64 // roughly the bytes held, strings apart
 }
 
@@ -83,19 +85,24 @@ type Replayer struct {
 // New continues from state, which is the zero State at the start of a log.
 // The decoder must be the one that the events come from.
 func New(state State, decoder *eventlog.Decoder) *Replayer {
-	r := &Replayer{
-		State: state, decoder: decoder,
-		stages: map[app.StageRef]int{}, lastAttempt: map[int]int{}, jobs: map[int]int{}, queries: map[int64]int{},
-		executors: map[string]int{}, blockManagers: map[string]int{}, taskFailures: map[failureKey]int{},
-	}
+	r := &Replayer{State: state, decoder: decoder}
 	allocate(&r.OpenStages)
 	allocate(&r.OpenQueries)
 	allocate(&r.Profiles)
 	allocate(&r.Unknown)
 	allocate(&r.NonNumeric)
+	r.App.Reading.Itemized = r.App.Reading.Itemized || state.Recognised == 0
+	r.index()
+	return r
+}
+
+// index finds the items of App's lists anew.
+func (r *Replayer) index() {
+	r.stages, r.lastAttempt, r.jobs, r.queries = map[app.StageRef]int{}, map[int]int{}, map[int]int{}, map[int64]int{}
+	r.executors, r.blockManagers, r.taskFailures = map[string]int{}, map[string]int{}, map[failureKey]int{}
+	r.recent = recentStage{}
 
 	a := &r.App
-	a.Reading.Itemized = a.Reading.Itemized || state.Recognised == 0
 	for i := range a.BlockManagers {
 		r.blockManagers[a.BlockManagers[i].ExecutorID] = i
 	}
@@ -116,7 +123,6 @@ func New(state State, decoder *eventlog.Decoder) *Replayer {
 			r.taskFailures[keyOf(&a.Failures[i])] = i
 		}
 	}
-	return r
 }
 
 func allocate[K comparable, V any](m *map[K]V) {
@@ -129,7 +135,9 @@ func allocate[K comparable, V any](m *map[K]V) {
 func (r *Replayer) Apply(event eventlog.Event) {
 	latest := r.App.LastEventAt
 	r.Recognised++
-	r.apply(event)
+	if !r.App.Segment.IsCut() || !r.passOverSealed(event) {
+		r.apply(event)
+	}
 	if isNew := !r.Overlap || r.App.LastEventAt > latest; isNew {
 		r.App.Reading.Events++
 	}

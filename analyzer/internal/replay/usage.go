@@ -12,9 +12,8 @@ import (
 const minGapMillis = 1000
 
 // addUsage fills in the figures of a.Usage that derive from the whole model.
-func addUsage(a *app.Application, taskCPUs func(profileID int) float64) {
+func addUsage(a *app.Application, allJobs []app.Job, taskCPUs func(profileID int) float64) {
 	u, lacks := &a.Usage, a.Reading.Lacks
-	var running int64
 	var busy float64
 	for i := range a.Stages {
 		stage := &a.Stages[i]
@@ -23,42 +22,73 @@ func addUsage(a *app.Application, taskCPUs func(profileID int) float64) {
 		u.MissingTasks += stage.MissingTasks()
 		// The conversion keeps the compiler from fusing the operations, which some CPUs would round differently.
 		busy += float64(float64(stage.Metrics.TaskTimeMillis) * taskCPUs(stage.ResourceProfileID))
-		if stage.Status == app.StageActive {
-			running += max(0, stage.Tasks.Started-stage.Tasks.Seen())
-		}
 	}
 	u.BusyCoreMillis = int64(min(math.Round(busy), 1<<62))
 
 	life := a.Lifetime()
 	var supply supply
 	if lacks&app.ExecutorEvents == 0 {
-		supply = supplyOf(a.Executors, life)
+		supply = supplyOf(a)
 	}
 	if supply != nil {
 		u.AllocatedCoreMillis = app.Some(supply.coreMillis(app.Span{End: a.LastEventAt}))
 		u.PeakExecutors, u.PeakCores = supply.peaks()
 	}
+	addIdle(u, a)
+	if lacks&app.JobEvents != 0 {
+		return
+	}
+	if life.Millis().Valid {
+		u.NoJobMillis, u.Gaps = gapsOf(allJobs, life, supply)
+	}
+	u.CriticalPathMillis = Chains{}.through(a)
+}
+
+// addIdle completes the usage of a model, or of the segments that end with it.
+func addIdle(u *app.Usage, last *app.Application) {
+	lacks, running := last.Reading.Lacks, false
+	for i := range last.Stages {
+		stage := &last.Stages[i]
+		running = running || (stage.Status == app.StageActive && stage.Tasks.Started > stage.Tasks.Seen())
+	}
+	u.IdleCoreMillis, u.IdleUnknownReason = app.Opt[int64]{}, ""
 	switch {
 	case lacks&app.ExecutorEvents != 0:
 		u.IdleUnknownReason = "executors may have come or gone where events are missing"
-	case supply == nil:
+	case !u.AllocatedCoreMillis.Valid:
 		u.IdleUnknownReason = "the log does not say when its executors were added"
-	case lacks != 0 || a.Reading.BadLines > 0:
+	case lacks != 0 || last.Reading.BadLines > 0:
 		u.IdleUnknownReason = "tasks are missing from the log"
-	case running > 0:
+	case running:
 		u.IdleUnknownReason = "tasks were still running when the log ended"
 	case u.BusyCoreMillis > u.AllocatedCoreMillis.V:
 		u.IdleUnknownReason = "tasks took more core time than the executors had"
 	default:
 		u.IdleCoreMillis = app.Some(u.AllocatedCoreMillis.V - u.BusyCoreMillis)
 	}
-	if lacks&app.JobEvents != 0 {
-		return
+}
+
+// addUp returns the totals of some segments and of the next.
+func addUp(t app.Totals, next *app.Application) app.Totals {
+	more := next.OwnTotals()
+	t.Jobs, t.FailedJobs, t.Stages = t.Jobs+more.Jobs, t.FailedJobs+more.FailedJobs, t.Stages+more.Stages
+	t.Queries, t.Batches = t.Queries+more.Queries, t.Batches+more.Batches
+	t.HeapMiBMillis = app.Sum(t.HeapMiBMillis, more.HeapMiBMillis)
+
+	u, own := &t.Usage, &next.Usage
+	u.AllocatedCoreMillis, u.NoJobMillis = app.Sum(u.AllocatedCoreMillis, own.AllocatedCoreMillis), app.Sum(u.NoJobMillis, own.NoJobMillis)
+	u.PeakExecutors, u.PeakCores = app.Max(u.PeakExecutors, own.PeakExecutors), app.Max(u.PeakCores, own.PeakCores)
+	if !u.AllocatedCoreMillis.Valid {
+		u.PeakExecutors, u.PeakCores = app.Opt[int64]{}, app.Opt[int64]{}
 	}
-	if life.Millis().Valid {
-		u.NoJobMillis, u.Gaps = gapsOf(a.Jobs, life, supply)
-	}
-	u.CriticalPathMillis = criticalPath(a)
+	u.BusyCoreMillis += own.BusyCoreMillis
+	u.Tasks.Add(&own.Tasks)
+	u.Metrics.Add(&own.Metrics)
+	u.MissingTasks += own.MissingTasks
+	u.ImpossibleTasks += own.ImpossibleTasks
+	u.Unlogged |= own.Unlogged
+	addIdle(u, next)
+	return t
 }
 
 // supply is the executors and cores held over time, as steps in time order.
@@ -72,7 +102,7 @@ type supplyStep struct {
 
 // CoresOver yields each time at which the application's cores changed, with their number from then on.
 func CoresOver(a *app.Application) iter.Seq2[app.Time, int64] {
-	steps := supplyOf(a.Executors, a.Lifetime())
+	steps := supplyOf(a)
 	return func(yield func(app.Time, int64) bool) {
 		for _, step := range steps {
 			if !yield(step.at, step.cores) {
@@ -83,18 +113,19 @@ func CoresOver(a *app.Application) iter.Seq2[app.Time, int64] {
 }
 
 // supplyOf returns nil unless every executor that ran a task has a known start and size.
-func supplyOf(executors []app.Executor, life app.Span) supply {
+func supplyOf(a *app.Application) supply {
 	var steps supply
-	for i := range executors {
-		e := &executors[i]
+	for i := range a.Executors {
+		e := &a.Executors[i]
 		if !e.AddedAt.Known() || !e.Cores.Valid {
 			if e.Tasks > 0 {
 				return nil
 			}
 			continue
 		}
-		end := max(e.AddedAt, cmp.Or(e.RemovedAt, life.End))
-		steps = append(steps, supplyStep{at: e.AddedAt, executors: 1, cores: e.Cores.V}, supplyStep{at: end, executors: -1, cores: -e.Cores.V})
+		held := a.Held(e)
+		end := max(held.Start, held.End)
+		steps = append(steps, supplyStep{at: held.Start, executors: 1, cores: e.Cores.V}, supplyStep{at: end, executors: -1, cores: -e.Cores.V})
 	}
 	// On a tie removals go first, so that a replacement is not counted twice.
 	slices.SortFunc(steps, func(a, b supplyStep) int {

@@ -1,0 +1,288 @@
+package replay
+
+import (
+	"slices"
+
+	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/analyzer/internal/eventlog"
+)
+
+// Sealed is all that a replay keeps of the segments that it has given away.
+// Apart from a few numbers for each day, it does not grow with them.
+type Sealed struct {
+	Jobs, Stages, Queries IDs
+	Totals                app.Totals
+	Census                Census
+	Chains                Chains
+
+	// The caller keeps these up.
+
+	Seals      []Seal
+	Days       []app.UsageDay
+	Considered app.Time // the last midnight at which a cut was made, or found not worth making
+}
+
+// Seal describes a sealed segment.
+type Seal struct {
+	app.Span        // its lifetime
+	Digest   string // of its snapshot, in hexadecimal
+	Stages   int
+}
+
+// plus returns the totals with those of the next segment.
+func (s *Sealed) plus(next *app.Application, criticalPath app.Opt[int64]) app.Totals {
+	totals := next.OwnTotals()
+	if next.Segment.Start.Known() {
+		totals = addUp(s.Totals, next)
+	}
+	totals.Usage.Gaps, totals.Usage.CriticalPathMillis = nil, criticalPath
+	return totals
+}
+
+// Records counts the items that the state holds, which sealing would take off it.
+func (s *State) Records() int { return records(&s.App) }
+
+func records(a *app.Application) int {
+	return len(a.Jobs) + len(a.Stages) + len(a.Queries) + len(a.Batches)
+}
+
+// Preview returns a replayer with a copy of the model so far, whose lists are
+// sorted. It takes no events. Its Reading may be changed, and its items only read.
+func (r *Replayer) Preview() *Replayer {
+	r.Settle()
+	preview := &Replayer{State: r.State}
+	a := &preview.App
+	a.Jobs, a.Stages, a.Queries = slices.Clone(a.Jobs), slices.Clone(a.Stages), slices.Clone(a.Queries)
+	a.Reading.Problems = slices.Clone(a.Reading.Problems)
+	sortLists(a)
+	return preview
+}
+
+// Seal takes the work that ended before midnight out of the state, and returns
+// it as a finished model. It needs a preview of the present state, and the ties
+// in that. It returns nil, and changes nothing, if there are fewer than minRecords to take.
+func (r *Replayer) Seal(preview *Replayer, ties []Tie, midnight app.Time, minRecords int) *app.Application {
+	all := &preview.App
+	var open []int
+	for i := range r.OpenStages {
+		open = append(open, r.App.Stages[i].ID)
+	}
+	stays := remainderOf(all, open, ties, midnight)
+	preview.findMissing()
+
+	segment := new(*all)
+	keepWork(segment, stays, false)
+	if records(segment) < minRecords {
+		return nil
+	}
+	cut := firstSubmission(all.Jobs, midnight)
+	segment.Segment.End, segment.LastEventAt = cut, cut
+	segment.Reading.Events, segment.Reading.DecodedBytes = 0, 0 // they are the whole log's
+	r.divideStreams(segment, midnight)
+	r.divideExecutors(segment, midnight)
+	r.complete(segment, all.Jobs)
+
+	sealed := &r.Sealed
+	sealed.Chains = sealed.Chains.after(all, midnight, stays)
+	sealed.Totals, sealed.Census = sealed.plus(segment, app.Opt[int64]{}), sealed.Census.plus(segment.Stages)
+	sealed.Stages = sealed.Stages.with(stageIDs(segment.Stages))
+	sealed.Jobs = sealed.Jobs.with(idsOf(segment.Jobs, func(j *app.Job) int64 { return int64(j.ID) }))
+	sealed.Queries = sealed.Queries.with(idsOf(segment.Queries, func(q *app.Query) int64 { return q.ID }))
+	r.dropSealed(stays)
+	r.App.Segment.Start, r.App.Usage.ImpossibleTasks = cut, 0
+	return segment
+}
+
+// firstSubmission returns that of the first job from a time on, or else that time. A cut there splits no gap.
+func firstSubmission(jobs []app.Job, from app.Time) app.Time {
+	var first app.Time
+	for i := range jobs {
+		if at := jobs[i].SubmittedAt; at >= from && (!first.Known() || at < first) {
+			first = at
+		}
+	}
+	return max(first, from)
+}
+
+// keepWork gives a model new lists, with the work that stays or with the rest.
+func keepWork(a *app.Application, stays *remainder, staying bool) {
+	a.Jobs = filter(a.Jobs, func(j *app.Job) bool { return stays.jobs[j.ID] == staying })
+	a.Stages = filter(a.Stages, func(s *app.Stage) bool { return stays.stages[s.ID] == staying })
+	a.Batches = filter(a.Batches, func(b *app.StreamBatch) bool { return stays.batches[keyOfBatch(b)] == staying })
+	a.Queries = filter(a.Queries, func(q *app.Query) bool { return stays.queries[q.ID] == staying })
+	for i := range a.Queries {
+		// A job that only inherited the execution's label may lie on the other side.
+		a.Queries[i].JobIDs = filter(a.Queries[i].JobIDs, func(id *int) bool { return stays.jobs[*id] == staying })
+	}
+	a.Failures = filter(a.Failures, func(f *app.Failure) bool {
+		switch {
+		case f.StageID.Valid:
+			return stays.stages[f.StageID.V] == staying
+		case f.JobID.Valid:
+			return stays.jobs[f.JobID.V] == staying
+		case f.QueryID.Valid:
+			return stays.queries[f.QueryID.V] == staying
+		}
+		return staying // it goes with its stream
+	})
+}
+
+func filter[T any](items []T, keep func(*T) bool) (kept []T) {
+	n := 0
+	for i := range items {
+		if keep(&items[i]) {
+			n++
+		}
+	}
+	kept = slices.Grow(kept, n)
+	for i := range items {
+		if keep(&items[i]) {
+			kept = append(kept, items[i])
+		}
+	}
+	return kept
+}
+
+// divideStreams gives a segment the streams that ran in it, and the failures of those that died there.
+// The state keeps one that died until it is started again, as the application's outcome rests on that.
+func (r *Replayer) divideStreams(segment *app.Application, midnight app.Time) {
+	diedBefore := func(f *app.Failure) bool { return f.Kind == app.StreamFailure && f.FirstAt < midnight }
+	segment.Failures = append(segment.Failures, filter(r.App.Failures, diedBefore)...)
+	r.App.Failures = filter(r.App.Failures, func(f *app.Failure) bool { return !diedBefore(f) })
+
+	// A run that began in the hour since midnight is listed too, so that a death just before it is seen to be made good.
+	segment.Streams = slices.Clone(r.App.Streams)
+	restarted, staying := map[string]bool{}, []app.Stream{}
+	for i, s := range slices.Backward(r.App.Streams) {
+		over := s.EndedAt.Known() && s.EndedAt < midnight
+		abandoned := s.Failed && !restarted[s.ID] && (s.Name == "" || !restarted[s.Name])
+		if isLatest := len(staying) == 0; !over || abandoned || isLatest {
+			staying = append(staying, s)
+		}
+		if !over {
+			segment.Streams[i].EndedAt, segment.Streams[i].Failed = 0, false
+		}
+		restarted[s.ID], restarted[s.Name] = true, true
+	}
+	slices.Reverse(staying)
+	r.App.Streams = staying
+}
+
+// divideExecutors gives a segment the executors that it held, with what they have
+// done since the last cut. Those that left before midnight leave the state too.
+func (r *Replayer) divideExecutors(segment *app.Application, midnight app.Time) {
+	needed := map[string]bool{}
+	for _, open := range r.OpenStages {
+		for i := range open.Executors {
+			needed[open.Executors[i].ExecutorID] = true
+		}
+	}
+	// With one left, a later day without executors has held none, and not an unknown number.
+	for _, e := range slices.Backward(r.App.Executors) {
+		if e.AddedAt.Known() && e.Cores.V > 0 {
+			needed[e.ID] = true
+			break
+		}
+	}
+
+	var staying, counted []app.Executor
+	segment.Executors = nil
+	inSegment, gone := map[string]bool{}, map[string]bool{}
+	for i, whole := range r.App.WholeExecutors() {
+		e := r.App.Executors[i]
+		accountedFor := e.AddedAt.Known() || whole.Tasks == 0
+		switch {
+		case e.AddedAt >= segment.Segment.End:
+			staying = append(staying, e)
+			continue
+		case e.RemovedAt.Known() && e.RemovedAt < midnight && accountedFor && !needed[e.ID]:
+			gone[e.ID] = true
+		default:
+			next := e
+			next.ClearCounts()
+			staying, counted = append(staying, next), append(counted, whole)
+			// Its loss belongs to the segment that has its row.
+			e.RemovedReason, e.LostTasks = "", 0
+			if e.RemovedAt >= segment.Segment.End {
+				e.RemovedAt = 0
+			}
+			segment.Segment.Staying = append(segment.Segment.Staying, e.ID)
+		}
+		segment.Executors, inSegment[e.ID] = append(segment.Executors, e), true
+	}
+	slices.Sort(segment.Segment.Staying)
+	r.App.Executors, r.App.Segment.Executors = staying, counted
+	segment.BlockManagers = filter(r.App.BlockManagers, func(m *app.BlockManager) bool { return inSegment[m.ExecutorID] || m.ExecutorID == "driver" })
+	r.App.BlockManagers = filter(r.App.BlockManagers, func(m *app.BlockManager) bool { return !gone[m.ExecutorID] })
+}
+
+// dropSealed leaves the state only the work that stays.
+func (r *Replayer) dropSealed(stays *remainder) {
+	before, stages := r.Records(), r.App.Stages
+	keepWork(&r.App, stays, true)
+	r.index()
+
+	var openWeight int64
+	open := make(map[int]*OpenStage, len(r.OpenStages))
+	for i, stage := range r.OpenStages {
+		open[r.stages[stages[i].Ref()]] = stage
+		openWeight += openStageWeight + int64(cap(stage.TaskIDs))*taskWeight
+	}
+	r.OpenStages = open
+	for _, query := range r.OpenQueries {
+		closed := make(map[int][]Total, len(query.Closed))
+		for i, totals := range query.Closed {
+			if at, stayed := r.stages[stages[i].Ref()]; stayed {
+				closed[at] = totals
+			}
+		}
+		query.Closed = closed
+	}
+	r.Weight = openWeight + int64(float64(r.Weight-openWeight)*float64(r.Records())/float64(before))
+	r.decoder.Forget()
+}
+
+// passOverSealed reports whether an event is about work that a sealed segment
+// holds. It then repeats one that was applied, or else it comes too late to count.
+func (r *Replayer) passOverSealed(event eventlog.Event) (isSealed bool) {
+	s, cut := &r.Sealed, r.App.Segment.Start
+	isKnown := func(executorID string) bool {
+		_, known := r.executors[executorID]
+		return known
+	}
+	switch e := event.(type) {
+	case *eventlog.TaskStart:
+		isSealed = s.Stages.Has(int64(e.StageID))
+	case *eventlog.TaskEnd:
+		isSealed = s.Stages.Has(int64(e.StageID))
+	case *eventlog.StageSubmitted:
+		isSealed = s.Stages.Has(int64(e.ID))
+	case *eventlog.StageCompleted:
+		isSealed = s.Stages.Has(int64(e.ID))
+	case *eventlog.JobStart:
+		isSealed = s.Jobs.Has(int64(e.ID))
+	case *eventlog.JobEnd:
+		isSealed = s.Jobs.Has(int64(e.ID))
+	case *eventlog.QueryStart:
+		isSealed = s.Queries.Has(e.ID)
+	case *eventlog.QueryEnd:
+		isSealed = s.Queries.Has(e.ID)
+	// The rest have no ids in order, and repeat only in an overlap.
+	case *eventlog.ExecutorAdded:
+		isSealed = r.Overlap && e.At < cut && !isKnown(e.ID)
+	case *eventlog.ExecutorRemoved:
+		isSealed = r.Overlap && e.At < cut && !isKnown(e.ID)
+	case *eventlog.BlockManagerAdded:
+		isSealed = r.Overlap && e.AddedAt < cut
+	case *eventlog.StreamProgress:
+		isSealed = r.Overlap && e.StartedAt < cut
+	case *eventlog.StreamStart:
+		isSealed = r.Overlap && e.At < cut
+	case *eventlog.StreamEnd:
+		isSealed = r.Overlap && !slices.ContainsFunc(r.App.Streams, func(s app.Stream) bool { return s.RunID == e.RunID })
+	}
+	if isSealed && !r.Overlap {
+		r.Problem("events came for work that had ended on an earlier day, and were left out")
+	}
+	return isSealed
+}

@@ -1,0 +1,136 @@
+package analyzer
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"time"
+
+	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/analyzer/internal/eventlog"
+	"github.com/stagescan/stagescan/analyzer/internal/holding"
+	"github.com/stagescan/stagescan/analyzer/internal/hudi"
+	"github.com/stagescan/stagescan/analyzer/internal/lakehouse"
+	"github.com/stagescan/stagescan/analyzer/internal/naming"
+	"github.com/stagescan/stagescan/analyzer/internal/replay"
+	"github.com/stagescan/stagescan/analyzer/internal/statement"
+)
+
+// Seal describes a sealed segment: its lifetime, the digest of its snapshot, and how many stages it has.
+type Seal = replay.Seal
+
+// KeepSegment takes the encoded snapshot of a segment that has just been sealed.
+type KeepSegment func(seal Seal, encoded []byte) error
+
+// CaptureSegments is [Capture], but cuts an application that runs for days into
+// segments, and hands each to keep once it can no longer change. The result holds
+// only the last, so neither it nor the replay grows with the application's age.
+//
+// The cuts depend on the log's events alone, however many captures have read them.
+// The result's Seals say which segments count: keep may also see others, and one several times.
+func CaptureSegments(ctx context.Context, log Log, previous *Snapshot, limits Limits, keep KeepSegment) (*Snapshot, error) {
+	return capture(ctx, log, previous, limits, &sealer{daily, keep})
+}
+
+// JoinSegments makes one model of consecutive segments of an application. It needs at least one.
+func JoinSegments(segments ...*app.Application) *app.Application { return replay.Join(segments) }
+
+// Explain is [ExplainSegment] for the snapshot's own model, on top of its Tally if it has one.
+func (s *Snapshot) Explain(logURL string, opts Options) (*app.Analysis, error) {
+	return ExplainSegment(logURL, s.App, *cmp.Or(s.Tally, new(app.Tally)), opts)
+}
+
+// Continues reports whether s has sealed all that an earlier snapshot had, in the same way.
+func (s *Snapshot) Continues(earlier *Snapshot) bool {
+	return len(s.Seals) >= len(earlier.Seals) && slices.Equal(s.Seals[:len(earlier.Seals)], earlier.Seals)
+}
+
+// sealedIDs are those of the work in a snapshot's Seals.
+type sealedIDs struct{ Jobs, Stages, Queries replay.IDs }
+
+// cadence says when an application is cut.
+type cadence struct {
+	day time.Duration
+	// minAge spares a batch job, whose findings and advice need the whole run.
+	minAge time.Duration
+	// grace is how long after midnight the cut is made. By then the late events
+	// of the day's work have come, and a commit that began before it can be seen whole.
+	grace time.Duration
+	// minRecords keeps a quiet application from costing more in files than it saves.
+	minRecords int
+}
+
+var daily = cadence{day: 24 * time.Hour, minAge: 48 * time.Hour, grace: time.Hour, minRecords: 500}
+
+type sealer struct {
+	cadence
+	keep KeepSegment
+}
+
+// sealIfDue cuts the application if an event that was just applied shows that a day is over.
+func (r *reader) sealIfDue(event eventlog.Event) error {
+	var now app.Time
+	switch e := event.(type) {
+	case *eventlog.JobStart:
+		now = e.At
+	case *eventlog.StreamProgress: // an idle stream starts no jobs
+		now = e.StartedAt
+	default:
+		return nil
+	}
+	millis := func(d time.Duration) app.Time { return app.Time(d.Milliseconds()) }
+	a, sealed, every := &r.replayer.App, &r.replayer.Sealed, r.sealer.cadence
+	midnight := (now - millis(every.grace)) / millis(every.day) * millis(every.day)
+	isNewDay := midnight > max(sealed.Considered, a.Segment.Start)
+	if !isNewDay || midnight < a.WholeLife().Start+millis(every.minAge) || r.replayer.Overlap {
+		return nil
+	}
+	if sealed.Considered = midnight; r.replayer.Records() < every.minRecords {
+		return nil
+	}
+
+	preview := r.replayer.Preview()
+	r.noteLostBeginning(preview)
+	segment := r.replayer.Seal(preview, tiesIn(&preview.App), midnight, every.minRecords)
+	if segment == nil {
+		return nil
+	}
+	encoded := (&Snapshot{App: segment, Replay: ReplayVersion}).Encode()
+	digest := sha256.Sum256(encoded)
+	seal := Seal{Span: segment.Lifetime(), Digest: hex.EncodeToString(digest[:16]), Stages: len(segment.Stages)}
+	segment.Segment.Totals, segment.Segment.EarlierDays = &sealed.Totals, sealed.Days
+	sealed.Seals, sealed.Days = append(sealed.Seals, seal), holding.ByDay(segment)
+	return r.sealer.keep(seal, encoded)
+}
+
+// tiesIn lists the statements, commits and table services of a model, since a cut through one would give two wrong ones.
+func tiesIn(a *app.Application) (ties []replay.Tie) {
+	statements := statement.Of(a)
+	for _, s := range statements {
+		tie := replay.Tie{Span: s.Span()}
+		for _, q := range s.Queries {
+			tie.Queries = append(tie.Queries, q.ID)
+		}
+		if s.OwnProgress {
+			tie.Batch = s.Stream
+		}
+		ties = append(ties, tie)
+	}
+	attribution := hudi.Attribute(a, statements, false)
+	if attribution != nil {
+		seen := map[app.HudiOperation]bool{}
+		for _, span := range slices.Backward(attribution.Spans) {
+			// A slow commit may have other work between its steps, so the latest write is not known to be over.
+			mayGoOn := len(seen) == 0 || (span.Operation == app.OpWrite && !seen[app.OpWrite])
+			ties, seen[span.Operation] = append(ties, replay.Tie{Span: span.Span, Stages: span.Stages, Open: mayGoOn}), true
+		}
+	}
+	for _, write := range lakehouse.Attribute(a, attribution, statements, naming.NewDirectory(a, statements)).Writes {
+		if write.QueryID.Valid && !write.HudiSpan.Valid {
+			ties = append(ties, replay.Tie{Span: write.Span, Stages: write.Stages, Queries: append([]int64{write.QueryID.V}, write.Continued...)})
+		}
+	}
+	return ties
+}

@@ -1,0 +1,192 @@
+package analyzer_test
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	gocmp "github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/stagescan/stagescan/analyzer"
+	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/testkit/fixture"
+)
+
+// shelf keeps sealed segments by their digests.
+type shelf map[string][]byte
+
+func (s shelf) keep(seal analyzer.Seal, encoded []byte) error {
+	s[seal.Digest] = encoded
+	return nil
+}
+
+// segments returns all of a snapshot's, as they come back from storage.
+func (s shelf) segments(t *testing.T, last *analyzer.Snapshot) (all []*app.Application) {
+	t.Helper()
+	for _, seal := range last.Seals {
+		segment, err := analyzer.DecodeSnapshot(s[seal.Digest])
+		if err != nil {
+			t.Fatal(err)
+		}
+		all = append(all, segment.App)
+	}
+	return append(all, last.App)
+}
+
+// shortDays divides a run into about seven, and gives it a grace that is long for them but short for a driver's pause.
+func shortDays(whole *app.Application) (day, grace time.Duration) {
+	day = max(time.Duration(whole.Lifetime().Millis().V/7)*time.Millisecond, 200*time.Millisecond)
+	return day, min(2*day, 20*time.Second)
+}
+
+func cutUp(t *testing.T, log analyzer.Log, whole *app.Application) []*app.Application {
+	t.Helper()
+	kept := shelf{}
+	day, grace := shortDays(whole)
+	last, err := analyzer.CaptureShortDays(t.Context(), log, nil, day, grace, kept.keep)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return kept.segments(t, last)
+}
+
+func explainSegments(t *testing.T, segments []*app.Application) (all []*app.Analysis) {
+	t.Helper()
+	var earlier app.Tally
+	for _, segment := range segments {
+		analysis, err := analyzer.ExplainSegment("log", segment, earlier, analyzer.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		all, earlier = append(all, analysis), analysis.Tally()
+	}
+	return all
+}
+
+// sameModel lets lists that are in order of appearance be in any.
+var sameModel = gocmp.Options{
+	cmpopts.EquateEmpty(),
+	cmpopts.SortSlices(func(a, b app.Executor) int { return cmp.Compare(a.ID, b.ID) }),
+	cmpopts.SortSlices(func(a, b app.BlockManager) int { return cmp.Compare(a.ExecutorID, b.ExecutorID) }),
+	cmpopts.SortSlices(func(a, b app.StreamBatch) int {
+		return cmp.Or(cmp.Compare(a.StartedAt, b.StartedAt), cmp.Compare(a.RunID, b.RunID))
+	}),
+}
+
+// assertAddsUp holds segments against a replay of the same log that made no cut.
+func assertAddsUp(t *testing.T, whole *app.Application, segments []*app.Application) {
+	t.Helper()
+	joined, uncut := analyzer.JoinSegments(segments...), *whole
+	// A job may bear the label of an execution that ended days before it, and is then not listed there.
+	uncut.Queries = slices.Clone(whole.Queries)
+	for i := range uncut.Queries {
+		q := &uncut.Queries[i]
+		q.JobIDs = slices.DeleteFunc(slices.Clone(q.JobIDs), func(id int) bool {
+			return whole.Job(id).SubmittedAt > q.EndedAt && !slices.Contains(joined.Queries[i].JobIDs, id)
+		})
+	}
+	if !equalModels(&uncut, joined) {
+		if diff := gocmp.Diff(&uncut, joined, sameModel); diff != "" {
+			t.Errorf("the joined segments differ from the whole:\n%.3000s", diff)
+		}
+	}
+	want, last := whole.Totals(), segments[len(segments)-1]
+	if len(segments) > 1 {
+		want.Usage.Gaps = nil
+	}
+	if diff := gocmp.Diff(want, last.Totals(), sameModel); diff != "" {
+		t.Errorf("the totals differ:\n%s", diff)
+	}
+
+	var executors []app.Executor
+	for _, segment := range segments {
+		executors = append(executors, segment.OwnExecutors()...)
+	}
+	if diff := gocmp.Diff(whole.Executors, executors, sameModel); diff != "" {
+		t.Errorf("the executors differ:\n%.3000s", diff)
+	}
+}
+
+func realLogs(t *testing.T) (logs []analyzer.Log) {
+	for _, folder := range []string{"logs", "outcomes", "sizing", "hudi/logs"} {
+		logs = append(logs, find(t, fixture.Path(t, "testdata", folder))...)
+	}
+	for _, run := range fixture.LakehouseRuns(t, "*") {
+		logs = append(logs, find(t, run.Log)...)
+	}
+	return logs
+}
+
+// verdictsOf lists what the rules make of each stage and write, but for the tables' names.
+func verdictsOf(analyses ...*app.Analysis) (verdicts []string) {
+	for _, a := range analyses {
+		for i := range a.App.Stages {
+			if s := a.Lakehouse.Stage(i); s.Phase != "" {
+				verdicts = append(verdicts, fmt.Sprintln("stage", a.App.Stages[i].Ref(), s.Operation, s.Phase))
+			}
+		}
+		for _, w := range a.Lakehouse.Writes {
+			verdicts = append(verdicts, fmt.Sprintln("write", w.Span, w.Operation, w.Failed, w.BatchID, w.PhaseMillis, w.Changes))
+		}
+	}
+	slices.Sort(verdicts)
+	return verdicts
+}
+
+// lessNamed counts the writes whose table a segment knows less of than the whole
+// run, which also learns from later days. It fails if the two name different tables.
+func lessNamed(t *testing.T, whole *app.Analysis, segments []*app.Analysis) (n int) {
+	t.Helper()
+	for _, segment := range segments {
+		for _, w := range segment.Lakehouse.Writes {
+			i := slices.IndexFunc(whole.Lakehouse.Writes, func(other app.Write) bool { return other.Span == w.Span && other.Operation == w.Operation })
+			switch want := whole.Lakehouse.Writes[max(i, 0)].Table; {
+			case i < 0 || w.Table == want || want.String() == "":
+			case w.Table.Is(want):
+				n++
+			default:
+				t.Errorf("a write of %+v is taken for one of %+v", want, w.Table)
+			}
+		}
+	}
+	return n
+}
+
+func TestSegmentsOfRealRunsAddUpToTheWhole(t *testing.T) {
+	var runs, cuts, writes, unnamed int
+	for _, log := range realLogs(t) {
+		whole, err := analyzer.Replay(t.Context(), log, analyzer.Limits{})
+		if err != nil {
+			continue // a workload's record
+		}
+		t.Run(log.Parts[0].Name, func(t *testing.T) {
+			segments := cutUp(t, log, whole)
+			runs, cuts = runs+1, cuts+len(segments)-1
+			assertAddsUp(t, whole, segments)
+
+			want, analyses := explainSegments(t, []*app.Application{whole})[0], explainSegments(t, segments)
+			got := analyses[len(analyses)-1]
+			doubted := got.Earlier.HadSetback && got.Outcome.Kind == app.OutcomeUnknown && want.Outcome.Kind == app.OutcomeSucceeded
+			if got.Key != want.Key || (got.Outcome.Kind != want.Outcome.Kind && !doubted) {
+				t.Errorf("key and outcome are %s, %v; want %s, %v", got.Key, got.Outcome, want.Key, want.Outcome)
+			}
+			if diff := gocmp.Diff(want.Days, got.Days); diff != "" {
+				t.Errorf("the days differ:\n%s", diff)
+			}
+			if diff := gocmp.Diff(want.Gluten, got.Gluten, sameModel, cmpopts.IgnoreFields(app.GlutenBlocker{}, "QueryID", "Operator")); diff != "" {
+				t.Errorf("Gluten's verdict differs:\n%.2000s", diff)
+			}
+			if diff := gocmp.Diff(verdictsOf(want), verdictsOf(analyses...)); diff != "" {
+				t.Errorf("the phases and writes differ:\n%.3000s", diff)
+			}
+			writes, unnamed = writes+len(want.Lakehouse.Writes), unnamed+lessNamed(t, want, analyses)
+		})
+	}
+	t.Logf("%d runs, %d cuts, %d writes, %d of them with less of their table's name", runs, cuts, writes, unnamed)
+	if cuts < runs || unnamed*25 > writes {
+		t.Error("want at least a cut for each run, and at most 4% of the writes with less")
+	}
+}
