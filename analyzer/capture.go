@@ -106,8 +106,7 @@ func (r *reader) capture(ctx context.Context, from resumePoint) (_ *Snapshot, er
 	if result.App, err = r.finish(); err != nil {
 		return nil, err
 	}
-	sealed := &r.replayer.Sealed
-	result.PassedOver, result.Seals, result.sealed = r.unreadable, sealed.Seals, sealedIDs{sealed.Jobs, sealed.Stages, sealed.Queries}
+	result.PassedOver, result.Seals = r.unreadable, r.replayer.Sealed.Seals
 	return result, nil
 }
 

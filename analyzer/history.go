@@ -43,7 +43,12 @@ func (s *Snapshot) Holds(earlier *Snapshot) bool {
 		now.Totals().Batches < then.Totals().Batches:
 		return false
 	}
-	return s.holdsSealed(earlier) && s.holdsJobs(then) && s.holdsStages(then) && s.holdsQueries(then) && holdsExecutors(now, then)
+	var sealed app.WorkIDs
+	for _, seal := range s.Seals {
+		sealed = sealed.Union(seal.IDs)
+	}
+	return s.holdsSealed(earlier) && holdsExecutors(now, then) &&
+		holdsJobs(now, then, sealed.Jobs) && holdsStages(now, then, sealed.Stages) && holdsQueries(now, then, sealed.Queries)
 }
 
 // holdsSealed compares what either has sealed. Unless the segments are the same, only their sums can be.
@@ -59,23 +64,22 @@ func (s *Snapshot) holdsSealed(earlier *Snapshot) bool {
 
 func lost(now, then app.Time) bool { return then.Known() && !now.Known() }
 
-func (s *Snapshot) holdsJobs(then *app.Application) bool {
+func holdsJobs(now, then *app.Application, sealed app.IDs) bool {
 	for i := range then.Jobs {
-		if s.sealed.Jobs.Has(int64(then.Jobs[i].ID)) {
+		if sealed.Has(int64(then.Jobs[i].ID)) {
 			continue
 		}
-		if job := s.App.Job(then.Jobs[i].ID); job == nil || lost(job.CompletedAt, then.Jobs[i].CompletedAt) {
+		if job := now.Job(then.Jobs[i].ID); job == nil || lost(job.CompletedAt, then.Jobs[i].CompletedAt) {
 			return false
 		}
 	}
 	return true
 }
 
-func (s *Snapshot) holdsStages(then *app.Application) bool {
-	now := s.App
+func holdsStages(now, then *app.Application, sealed app.IDs) bool {
 	for i := range then.Stages {
 		old := &then.Stages[i]
-		if s.sealed.Stages.Has(int64(old.ID)) {
+		if sealed.Has(int64(old.ID)) {
 			continue
 		}
 		at, end := now.Attempts(old.ID)
@@ -89,12 +93,12 @@ func (s *Snapshot) holdsStages(then *app.Application) bool {
 	return true
 }
 
-func (s *Snapshot) holdsQueries(then *app.Application) bool {
+func holdsQueries(now, then *app.Application, sealed app.IDs) bool {
 	for i := range then.Queries {
-		if s.sealed.Queries.Has(then.Queries[i].ID) {
+		if sealed.Has(then.Queries[i].ID) {
 			continue
 		}
-		if query := s.App.Query(then.Queries[i].ID); query == nil || lost(query.EndedAt, then.Queries[i].EndedAt) {
+		if query := now.Query(then.Queries[i].ID); query == nil || lost(query.EndedAt, then.Queries[i].EndedAt) {
 			return false
 		}
 	}

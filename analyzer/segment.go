@@ -14,15 +14,13 @@ import (
 	"github.com/stagescan/stagescan/analyzer/internal/hudi"
 	"github.com/stagescan/stagescan/analyzer/internal/lakehouse"
 	"github.com/stagescan/stagescan/analyzer/internal/naming"
+	"github.com/stagescan/stagescan/analyzer/internal/outcome"
 	"github.com/stagescan/stagescan/analyzer/internal/replay"
 	"github.com/stagescan/stagescan/analyzer/internal/statement"
 )
 
-// Seal describes a sealed segment: its lifetime, the digest of its snapshot, and how many stages it has.
-type Seal = replay.Seal
-
 // KeepSegment takes the encoded snapshot of a segment that has just been sealed.
-type KeepSegment func(seal Seal, encoded []byte) error
+type KeepSegment func(seal app.Seal, encoded []byte) error
 
 // CaptureSegments is [Capture], but cuts an application that runs for days into
 // segments, and hands each to keep once it can no longer change. The result holds
@@ -42,13 +40,26 @@ func (s *Snapshot) Explain(logURL string, opts Options) (*app.Analysis, error) {
 	return ExplainSegment(logURL, s.App, *cmp.Or(s.Tally, new(app.Tally)), opts)
 }
 
-// Continues reports whether s has sealed all that an earlier snapshot had, in the same way.
-func (s *Snapshot) Continues(earlier *Snapshot) bool {
-	return len(s.Seals) >= len(earlier.Seals) && slices.Equal(s.Seals[:len(earlier.Seals)], earlier.Seals)
+// ExplainSegments explains consecutive segments of the snapshot's application as
+// one run. Its job, the names of its tables and its outcome are those of the whole.
+func (s *Snapshot) ExplainSegments(logURL string, segments []*app.Application, opts Options) (*app.Analysis, error) {
+	joined := JoinSegments(segments...)
+	if !joined.Segment.IsCut() {
+		return Explain(logURL, joined, opts)
+	}
+	tally := cmp.Or(s.Tally, new(app.Tally))
+	analysis, err := ExplainSegment(logURL, joined, app.Tally{JobKey: tally.JobKey, JobKeySource: tally.JobKeySource, Named: tally.Named}, opts)
+	if err == nil {
+		analysis.Outcome, _ = outcome.Of(s.App, tally.HadSetback)
+	}
+	return analysis, err
 }
 
-// sealedIDs are those of the work in a snapshot's Seals.
-type sealedIDs struct{ Jobs, Stages, Queries replay.IDs }
+// Continues reports whether s has sealed all that an earlier snapshot had, in the same way.
+func (s *Snapshot) Continues(earlier *Snapshot) bool {
+	return len(s.Seals) >= len(earlier.Seals) &&
+		slices.EqualFunc(s.Seals[:len(earlier.Seals)], earlier.Seals, func(a, b app.Seal) bool { return a.Digest == b.Digest })
+}
 
 // cadence says when an application is cut.
 type cadence struct {
@@ -99,7 +110,7 @@ func (r *reader) sealIfDue(event eventlog.Event) error {
 	}
 	encoded := (&Snapshot{App: segment, Replay: ReplayVersion}).Encode()
 	digest := sha256.Sum256(encoded)
-	seal := Seal{Span: segment.Lifetime(), Digest: hex.EncodeToString(digest[:16]), Stages: len(segment.Stages)}
+	seal := app.Seal{Span: segment.Lifetime(), Digest: hex.EncodeToString(digest[:16]), Stages: len(segment.Stages), IDs: segment.WorkIDs()}
 	segment.Segment.Totals, segment.Segment.EarlierDays = &sealed.Totals, sealed.Days
 	sealed.Seals, sealed.Days = append(sealed.Seals, seal), holding.ByDay(segment)
 	return r.sealer.keep(seal, encoded)

@@ -18,7 +18,7 @@ import (
 // shelf keeps sealed segments by their digests.
 type shelf map[string][]byte
 
-func (s shelf) keep(seal analyzer.Seal, encoded []byte) error {
+func (s shelf) keep(seal app.Seal, encoded []byte) error {
 	s[seal.Digest] = encoded
 	return nil
 }

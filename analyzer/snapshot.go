@@ -23,11 +23,10 @@ type Snapshot struct {
 	PassedOver error
 
 	// Seals lists the segments before App, if [CaptureSegments] has cut the application.
-	Seals []Seal
+	Seals []app.Seal
 	// Tally is for the caller to set: what the rules made of those segments.
 	Tally *app.Tally
 
-	sealed sealedIDs
 	resume resumeInfo
 }
 
@@ -39,14 +38,13 @@ type storedSnapshot struct {
 	Redaction int
 	// Resume is encoded on its own, so that App stays readable whatever becomes of it.
 	Resume []byte
-	Seals  []Seal
-	Sealed sealedIDs
+	Seals  []app.Seal
 	Tally  *app.Tally
 }
 
 // Encode returns the snapshot's stored form. Equal snapshots give equal bytes.
 func (s *Snapshot) Encode() []byte {
-	stored := storedSnapshot{App: s.App, Replay: s.Replay, Redaction: redact.Version, Seals: s.Seals, Sealed: s.sealed, Tally: s.Tally}
+	stored := storedSnapshot{App: s.App, Replay: s.Replay, Redaction: redact.Version, Seals: s.Seals, Tally: s.Tally}
 	if len(s.resume.Parts) > 0 {
 		stored.Resume = snapshot.Encode(&s.resume)
 	}
@@ -63,7 +61,7 @@ func DecodeSnapshot(data []byte) (*Snapshot, error) {
 	if stored.App == nil {
 		return nil, fmt.Errorf("%w: it holds no application", ErrSnapshotCorrupt)
 	}
-	s := &Snapshot{App: stored.App, Replay: stored.Replay, Seals: stored.Seals, sealed: stored.Sealed, Tally: stored.Tally}
+	s := &Snapshot{App: stored.App, Replay: stored.Replay, Seals: stored.Seals, Tally: stored.Tally}
 	if stored.Resume == nil || snapshot.Decode(stored.Resume, &s.resume) != nil || s.resume.Version != resumeVersion {
 		s.resume = resumeInfo{Version: resumeVersion} // the log will be read from its start
 	}

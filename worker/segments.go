@@ -42,7 +42,7 @@ func newSegments(known ...*table.LogRow) *segments {
 func (s *segments) close() { _ = s.spool.Close() } // it only frees temporary space
 
 // keep is an [analyzer.KeepSegment].
-func (s *segments) keep(seal analyzer.Seal, encoded []byte) error {
+func (s *segments) keep(seal app.Seal, encoded []byte) error {
 	if s.sealed[seal.Digest] != nil {
 		return nil
 	}
@@ -131,7 +131,7 @@ func (b *batch) stageSegment(change *commit.Change, segment *app.Application, ea
 	return analysis.Tally(), blameTask(err)
 }
 
-func (b *batch) loadSegment(ctx context.Context, seal analyzer.Seal, key string, from *segments) (*app.Application, error) {
+func (b *batch) loadSegment(ctx context.Context, seal app.Seal, key string, from *segments) (*app.Application, error) {
 	var snapshot *analyzer.Snapshot
 	var err error
 	if from.sealed[seal.Digest] != nil {

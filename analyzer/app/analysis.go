@@ -28,6 +28,8 @@ type Analysis struct {
 	// Earlier is the tally of the segments before App's. Gluten, Withheld,
 	// RecoverableCoreMillis and Identity.Tables cover those too.
 	Earlier Tally
+	// Seals lists the sealed segments that the dataset from which it was opened has of the application.
+	Seals []Seal
 
 	// HudiEvidence ties each of Hudi.Spans to a commit, once its table's timeline is read.
 	HudiEvidence []SpanEvidence

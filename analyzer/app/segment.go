@@ -30,6 +30,14 @@ func (s *Segment) IsCut() bool { return s.Span != Span{} }
 // IsSealed reports whether a later segment follows, so that this one can no longer change.
 func (s *Segment) IsSealed() bool { return s.End.Known() }
 
+// Seal describes a sealed segment.
+type Seal struct {
+	Span          // its lifetime
+	Digest string // of its snapshot, in hexadecimal
+	Stages int
+	IDs    WorkIDs
+}
+
 // Totals sum up an application, or some of its segments.
 type Totals struct {
 	Jobs, FailedJobs, Stages, Queries, Batches int

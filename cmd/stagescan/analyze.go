@@ -5,12 +5,15 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/report/apphtml"
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/report/appview"
+	"github.com/stagescan/stagescan/cmd/stagescan/internal/runs"
+	"github.com/stagescan/stagescan/internal/when"
 )
 
 // analyzeCommand takes the flags of Hudi's draft event-log analyzer, under that tool's names.
@@ -19,6 +22,7 @@ type analyzeCommand struct {
 	output          runOutputFlags
 	hudiTables      hudiTableFlags
 	eventLog        string
+	day             string
 	minStageSeconds float64
 	includeTasks    bool
 }
@@ -42,6 +46,7 @@ name stands for its latest run.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&c.eventLog, "event-log", "e", "", "the `LOG`, in place of the argument")
+	flags.StringVar(&c.day, "day", "", "with --from, open this `date` of an application that ran for days, instead of its latest days")
 	flags.Float64VarP(&c.minStageSeconds, "min-stage-seconds", "m", 0, "leave stages shorter than these `seconds` out of the table")
 	flags.BoolVar(&c.includeTasks, "include-tasks", false, "add p25, p75 and p99 of task durations to the JSON")
 	c.output.register(cmd, "table", "json", "html")
@@ -74,6 +79,9 @@ func (c *analyzeCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer opener.Close()
+	if opener.Day, err = c.chosenDay(opener); err != nil {
+		return badInput(fmt.Errorf("--day: %w", err))
+	}
 	analysis, err := opener.Analyze(cmd.Context(), name)
 	if err != nil {
 		return unreadable(err)
@@ -82,6 +90,17 @@ func (c *analyzeCommand) run(cmd *cobra.Command, args []string) error {
 		return unreadable(err)
 	}
 	return c.output.write(cmd, opener, func(w io.Writer) error { return c.render(w, c.output.chosen(), analysis) })
+}
+
+func (c *analyzeCommand) chosenDay(opener *runs.Opener) (string, error) {
+	if c.day == "" {
+		return "", nil
+	}
+	if opener.Dataset() == nil {
+		return "", errors.New("it needs --from, since a log is read whole")
+	}
+	at, err := when.Since(c.day, time.Now())
+	return at.UTC().Format(time.DateOnly), err
 }
 
 func (c *analyzeCommand) render(w io.Writer, format string, analysis *app.Analysis) error {

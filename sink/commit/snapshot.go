@@ -20,7 +20,7 @@ func (r *Run) SnapshotKey(log string, encoded []byte) string {
 	return fmt.Sprintf("%s/%06d/%x.snap", manifest.SnapshotsDir, r.Number, hash.Sum(nil)[:16])
 }
 
-// digestLength is that of an [analyzer.Seal]'s digest.
+// digestLength is that of the digest of a sealed segment.
 const digestLength = 32
 
 // SegmentKey names the snapshot of one of a log's sealed segments.

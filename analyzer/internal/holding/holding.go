@@ -22,7 +22,10 @@ type days []app.UsageDay
 // ByDay returns a row for each day of the application's life, or none if the log has no time.
 // Given a segment, it adds what that held to the days of the earlier ones.
 func ByDay(a *app.Application) []app.UsageDay {
-	life := a.WholeLife()
+	life := a.Lifetime()
+	if len(a.Segment.EarlierDays) > 0 {
+		life.Start = a.WholeLife().Start
+	}
 	if !life.Millis().Valid {
 		return nil
 	}

@@ -52,7 +52,10 @@ func (r *Replayer) findExcluded() {
 func (r *Replayer) findMissingJobs() {
 	a := &r.App
 	// A job that fails before it has stages takes an id and logs nothing.
-	last := r.Sealed.Jobs.last()
+	last := int64(-1)
+	if sealed := r.Sealed.Jobs; len(sealed) > 0 {
+		last = sealed[len(sealed)-1].Last
+	}
 	if len(a.Jobs) > 0 {
 		last = max(last, int64(a.Jobs[len(a.Jobs)-1].ID))
 	}
@@ -80,7 +83,7 @@ func (r *Replayer) findMissingJobs() {
 
 // jobsListEveryStage reports whether the stages' ids have no gap, and each is known from a job's start.
 func (r *Replayer) jobsListEveryStage() bool {
-	ids := r.Sealed.Stages.with(stageIDs(r.App.Stages))
+	ids := r.Sealed.Stages.Union(r.App.WorkIDs().Stages)
 	return !r.Sealed.Census.plus(r.App.Stages).Unlisted && (len(ids) == 0 || (len(ids) == 1 && ids[0].First <= 0))
 }
 

@@ -10,23 +10,16 @@ import (
 // Sealed is all that a replay keeps of the segments that it has given away.
 // Apart from a few numbers for each day, it does not grow with them.
 type Sealed struct {
-	Jobs, Stages, Queries IDs
-	Totals                app.Totals
-	Census                Census
-	Chains                Chains
+	app.WorkIDs
+	Totals app.Totals
+	Census Census
+	Chains Chains
 
 	// The caller keeps these up.
 
-	Seals      []Seal
+	Seals      []app.Seal
 	Days       []app.UsageDay
 	Considered app.Time // the last midnight at which a cut was made, or found not worth making
-}
-
-// Seal describes a sealed segment.
-type Seal struct {
-	app.Span        // its lifetime
-	Digest   string // of its snapshot, in hexadecimal
-	Stages   int
 }
 
 // plus returns the totals with those of the next segment.
@@ -85,9 +78,7 @@ func (r *Replayer) Seal(preview *Replayer, ties []Tie, midnight app.Time, minRec
 	sealed := &r.Sealed
 	sealed.Chains = sealed.Chains.after(all, midnight, stays)
 	sealed.Totals, sealed.Census = sealed.plus(segment, app.Opt[int64]{}), sealed.Census.plus(segment.Stages)
-	sealed.Stages = sealed.Stages.with(stageIDs(segment.Stages))
-	sealed.Jobs = sealed.Jobs.with(idsOf(segment.Jobs, func(j *app.Job) int64 { return int64(j.ID) }))
-	sealed.Queries = sealed.Queries.with(idsOf(segment.Queries, func(q *app.Query) int64 { return q.ID }))
+	sealed.WorkIDs = sealed.Union(segment.WorkIDs())
 	r.dropSealed(stays)
 	r.App.Segment.Start, r.App.Usage.ImpossibleTasks = cut, 0
 	return segment

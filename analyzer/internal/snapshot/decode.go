@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"math"
 	"reflect"
 )
 
@@ -86,6 +87,8 @@ func (d *decoder) value(v reflect.Value) {
 		v.SetInt(int64(zigzag>>1) ^ -int64(zigzag&1))
 	case reflect.Uint64:
 		v.SetUint(d.uvarint())
+	case reflect.Float64:
+		v.SetFloat(math.Float64frombits(d.uvarint()))
 	case reflect.String:
 		v.SetString(d.string())
 	case reflect.Pointer:

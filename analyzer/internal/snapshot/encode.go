@@ -113,7 +113,7 @@ func (e *encoder) value(l *layout, at unsafe.Pointer) {
 		e.body = binary.AppendVarint(e.body, int64(*(*int)(at)))
 	case reflect.Int64:
 		e.body = binary.AppendVarint(e.body, *(*int64)(at))
-	case reflect.Uint64:
+	case reflect.Uint64, reflect.Float64:
 		e.uvarint(*(*uint64)(at))
 	case reflect.String:
 		e.string(*(*string)(at))

@@ -12,6 +12,7 @@
 //
 //	bool     a byte
 //	integer  a varint
+//	float    its 64 bits, as an integer
 //	string   a varint n: the n-th distinct string so far, or with n = 0 a new one,
 //	         whose length and bytes follow
 //	slice    a length, then the elements

@@ -49,30 +49,35 @@ const (
 
 func (b *builder) addHosts(ctx context.Context) error {
 	hosts := groups[string, Host]{}
-	var run *Run
-	standings := groups[string, app.Standing]{}
-	closeRun := func() {
-		for name, standing := range standings {
-			hosts.at(name).add(name, run, standing)
+	// A long application's rows are spread over its days, so a run is closed only once it can have no more.
+	open := groups[*Run, groups[string, app.Standing]]{}
+	closeRun := func(r *Run) {
+		for name, standing := range *open[r] {
+			hosts.at(name).add(name, r, standing)
 		}
-		clear(standings)
+		delete(open, r)
 	}
+	var last *Run
 	var name string
 	var tasks int64
 	var s app.Standing
-	err := b.readRuns(ctx, "executors", b.inWindow, sink.Into{
+	err := b.readRunsInWindow(ctx, "executors", b.inWindow, sink.Into{
 		"host": &name, "tasks": &tasks, "compared_stages": &s.Stages, "slow_stages": &s.SlowStages,
 		"compared_task_ms": &s.TaskMillis, "peer_task_ms": &s.PeerMillis, "lone_failures": &s.LoneFailures,
 	}, func(r *Run) {
-		if r != run {
-			closeRun()
-			run = r
+		if r != last && open[last] != nil && len(last.segmentDays) == 0 {
+			closeRun(last)
 		}
-		if name != "" && tasks > 0 {
-			standings.at(name).Add(s)
+		if last = r; name != "" && tasks > 0 {
+			if open[r] == nil {
+				open[r] = &groups[string, app.Standing]{}
+			}
+			open[r].at(name).Add(s)
 		}
 	})
-	closeRun()
+	for r := range open {
+		closeRun(r)
+	}
 	judgeHosts(hosts)
 	b.report.Hosts = top(hosts.sorted(func(x, y Host) int {
 		return cmp.Or(y.SlowApps+y.FailingApps-x.SlowApps-x.FailingApps, strings.Compare(x.Host, y.Host))

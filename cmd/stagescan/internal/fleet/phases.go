@@ -93,7 +93,7 @@ func (b *builder) addHudiWriters(ctx context.Context) error {
 	var startedAt app.Time
 	var millis, driverMillis int64
 	var phases []app.Count
-	err := b.readRuns(ctx, "hudi_spans", b.hudiRuns(), sink.Into{
+	err := b.readRunsInWindow(ctx, "hudi_spans", b.hudiRuns(), sink.Into{
 		"hudi_table": &name, "base_path": &path, "operation": &operation, "started_at": &startedAt,
 		"duration_ms": &millis, "phases_ms": &phases, "driver_ms": &driverMillis,
 	}, func(r *Run) {
@@ -121,7 +121,7 @@ func (b *builder) addTableWriters(ctx context.Context) error {
 	var startedAt app.Time
 	var millis, driverMillis, inserted, updated, deleted, copied app.Opt[int64]
 	var phases []app.Count
-	err := b.readRuns(ctx, "writes", b.inWindow, sink.Into{
+	err := b.readRunsInWindow(ctx, "writes", b.inWindow, sink.Into{
 		"table_name": &m.name, "table_path": &m.path, "format": &m.format, "operation": &operation, "started_at": &startedAt,
 		"duration_ms": &millis, "phases_ms": &phases, "driver_ms": &driverMillis,
 		"rows_inserted": &inserted, "rows_updated": &updated, "rows_deleted": &deleted, "rows_copied": &copied,

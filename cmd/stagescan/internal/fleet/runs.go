@@ -40,6 +40,8 @@ type Run struct {
 	series string
 
 	held []holding
+	// segmentDays are those in which a long application's work lies.
+	segmentDays []string
 }
 
 // Failed reports whether the attempt failed or was killed.
@@ -95,6 +97,9 @@ func (b *builder) loadRuns(ctx context.Context, oneJob bool) error {
 		return cmp.Or(cmp.Compare(x.StartedAt, y.StartedAt), strings.Compare(x.Key, y.Key))
 	})
 	b.noteRuns(runs)
+	if err := b.findSegments(ctx, runs); err != nil {
+		return err
+	}
 	for _, r := range b.filter(runs) {
 		if r.LastEventAt >= b.since {
 			b.active = append(b.active, r)

@@ -113,6 +113,11 @@ SELECT *, new_to_jobs > 0 AS new FROM signatures WHERE apps > 0
 ORDER BY cancelled, NOT cancelled AND fatal_apps = 0, new_to_jobs = 0, apps DESC, signature LIMIT {{.Limit}};
 {{end}}
 
+{{define "_reaches_window" -}}
+/* of a long application, only the segments that reach into the window */
+  day::VARCHAR >= coalesce((SELECT list_max([d FOR d IN segment_days IF d <= '{{.FirstDay}}']) FROM logs WHERE logs.log = t.log), '')
+{{- end}}
+
 {{define "hosts"}}
 {{template "_runs" .}}, verdicts(host) AS (VALUES
   {{.Hosts}}
@@ -120,7 +125,8 @@ ORDER BY cancelled, NOT cancelled AND fatal_apps = 0, new_to_jobs = 0, apps DESC
   SELECT host, job_key, sum(compared_stages) AS stages, sum(slow_stages) AS slow_in, sum(lone_failures) AS lone,
          sum(compared_task_ms) AS own, sum(peer_task_ms) AS peers,
          slow_in >= {{.MinSlowStages}} AND 2 * slow_in > stages AND own > {{.SlowRatio}} * peers AS slow
-  FROM verdicts JOIN executors USING (host) JOIN runs USING (app_key) WHERE tasks > 0 GROUP BY host, job_key, app_key
+  FROM verdicts JOIN (FROM executors t WHERE {{template "_reaches_window" .}}) USING (host)
+  JOIN runs USING (app_key) WHERE tasks > 0 GROUP BY host, job_key, app_key
 )
 SELECT host, count(*) AS apps, count(*) FILTER (stages >= {{.MinSlowStages}}) AS compared_apps,
        count(*) FILTER (slow) AS slow_apps, count(DISTINCT job_key) FILTER (slow) AS slow_jobs,
@@ -141,7 +147,8 @@ FROM verdicts JOIN apps a USING (app_key) LEFT JOIN sizing s USING (app_key) ORD
 {{template "_runs" .}}
 SELECT r.job_key, kind, count(DISTINCT app_key) AS apps, sum(recoverable_core_ms) AS recoverable_core_ms,
        last(r.app_id ORDER BY began_at, app_key) AS app_id
-FROM runs r JOIN findings f USING (app_key) GROUP BY r.job_key, kind
+FROM runs r JOIN (FROM findings t WHERE {{template "_reaches_window" .}}) f USING (app_key)
+GROUP BY r.job_key, kind
 ORDER BY coalesce(sum(f.recoverable_core_ms), 0) DESC, r.job_key, kind LIMIT {{.Limit}};
 {{end}}
 

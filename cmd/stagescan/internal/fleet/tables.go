@@ -68,7 +68,7 @@ func (b *builder) addTables(ctx context.Context) error {
 	into := x.columns()
 	into["bytes"], into["task_time_ms"] = &bytes, &millis
 	into["query_id"], into["query_key"], into["query_task_time_ms"] = &s.id, &s.key, &s.millis
-	err := b.readRuns(ctx, "table_access", b.active, into, func(r *Run) {
+	err := b.readRunsInWindow(ctx, "table_access", b.active, into, func(r *Run) {
 		if !b.covers(x.startedAt) {
 			return
 		}

@@ -46,7 +46,7 @@ func (b *builder) addWaste(ctx context.Context) error {
 	b.leading = groups[[2]string, leading]{}
 	var kind string
 	var f app.Finding
-	err := b.readRuns(ctx, "findings", b.inWindow, sink.Into{
+	err := b.readRunsInWindow(ctx, "findings", b.inWindow, sink.Into{
 		"kind": &kind, "title": &f.Title, "recoverable_core_ms": &f.RecoverableCoreMillis, "evidence": &f.Evidence,
 		"threshold": &f.Threshold, "advice": &f.Advice, "setting": &f.Setting, "assumption": &f.Assumption,
 	}, func(r *Run) {

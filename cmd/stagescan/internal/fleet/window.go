@@ -108,28 +108,3 @@ func (b *builder) setWindow(opts Options, newest app.Time) {
 }
 
 func (b *builder) covers(t app.Time) bool { return b.since <= t && t < b.until }
-
-// readRuns calls row for each of a table's rows that belongs to one of runs. It opens only their partitions.
-func (b *builder) readRuns(ctx context.Context, table string, runs []*Run, into sink.Into, row func(*Run)) error {
-	if len(runs) == 0 {
-		return nil
-	}
-	byKey := make(map[string]*Run, len(runs))
-	partitions := map[sink.Partition]bool{}
-	for _, r := range runs {
-		byKey[r.Key], partitions[r.partition] = r, true
-	}
-	var key, lastKey string
-	var run *Run
-	into["app_key"] = &key
-	selection := sink.Selection{Table: table, Partitions: func(p sink.Partition) bool { return partitions[p] }}
-	return b.data.Read(ctx, selection, into, func() error {
-		if key != lastKey { // an application's rows are adjacent
-			run, lastKey = byKey[key], key
-		}
-		if run != nil {
-			row(run)
-		}
-		return nil
-	})
-}

@@ -21,6 +21,9 @@ import (
 
 // Opener opens runs one at a time, and explains them by the same rules.
 type Opener struct {
+	// Day, as YYYY-MM-DD, opens only that day of a long application in the dataset.
+	Day string
+
 	opener  *store.Opener
 	reader  *source.Reader
 	dataset *sink.View
@@ -96,9 +99,9 @@ func (o *Opener) fromDataset(ctx context.Context, id string) (*app.Analysis, err
 	if err != nil {
 		return nil, err
 	}
-	snapshot, snapshotErr := o.dataset.ReadSnapshot(ctx, row)
-	if snapshotErr == nil {
-		return analyzer.Explain(row.Log, snapshot.App, o.options)
+	analysis, snapshotErr := o.dataset.Explain(ctx, row, sink.Extent{Day: o.Day, MaxStages: sink.RecentStages}, o.options)
+	if snapshotErr == nil || errors.Is(snapshotErr, sink.ErrNoSuchDay) {
+		return analysis, snapshotErr
 	}
 	log, err := o.findLog(ctx, row)
 	if err != nil {

@@ -145,7 +145,7 @@ func (s server) api(path string) string { return s.URL + "/api/v1/applications/"
 
 func (s server) open(t *testing.T, id string) *live.Run {
 	t.Helper()
-	run, err := s.dataset.State().OpenNamed(t.Context(), id)
+	run, err := s.dataset.State().OpenNamed(t.Context(), id, "")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -118,7 +118,11 @@ func Caveats(analysis *app.Analysis) []string {
 // Warnings say what the log lacks.
 func Warnings(a *app.Application) []string {
 	warnings := slices.Clone(a.Reading.Problems)
-	if !a.Completed {
+	if life := a.Lifetime(); a.Segment.IsCut() {
+		warnings = append(warnings, fmt.Sprintf("This is only the work from %s to %s of an application that began at %s.",
+			Moment(life.Start), Moment(life.End), Moment(a.WholeLife().Start)))
+	}
+	if !a.Completed && !a.Segment.IsSealed() {
 		warnings = append(warnings, "The log has no application end, so times run to its last event.")
 	}
 	if n := a.Usage.MissingTasks; n > 0 {

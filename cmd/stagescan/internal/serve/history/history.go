@@ -128,7 +128,7 @@ func inRun(answer endpoint) endpoint {
 		if i < 0 {
 			return nil, live.NotFound("no such app: %s", strings.TrimSuffix(id+"/"+attempt, "/"))
 		}
-		if r.run, err = r.state.Open(r.Context(), attempts[i]); err != nil {
+		if r.run, err = r.state.OpenWhole(r.Context(), attempts[i]); err != nil {
 			return nil, err
 		}
 		return answer(r)

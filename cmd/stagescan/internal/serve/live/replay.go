@@ -27,7 +27,11 @@ const (
 // Tasks returns every task of some of the run's stages, by id. It fails with a
 // [NoLogError] unless the log still has all those that the snapshot counts.
 func (r *Run) Tasks(ctx context.Context, stages ...*app.Stage) (map[app.StageRef][]*app.TaskRecord, error) {
-	count, scope, wanted := r.App.Usage.Tasks.Seen(), "all", func(app.StageRef) bool { return true }
+	count, scope := r.App.Usage.Tasks.Seen(), fmt.Sprint("all ", r.App.Segment.Span)
+	wanted := func(ref app.StageRef) bool {
+		_, shown := r.App.StageIndex(ref)
+		return shown
+	}
 	if count > wholeRunTasks && len(stages) > 0 && !slices.ContainsFunc(stages, func(s *app.Stage) bool { return s.ID != stages[0].ID }) {
 		id := stages[0].ID
 		count, scope, wanted = 0, fmt.Sprint(id), func(ref app.StageRef) bool { return ref.ID == id }

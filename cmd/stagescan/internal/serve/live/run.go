@@ -30,22 +30,57 @@ const (
 	metricBytes = 100
 )
 
-// OpenNamed opens the run with an app_key, or the latest with an application id.
-func (s *State) OpenNamed(ctx context.Context, idOrKey string) (*Run, error) {
+// OpenNamed is [State.OpenRecent] for the run with an app_key, or the latest with an application id.
+// If a day is given, as YYYY-MM-DD, it opens that day of a long application.
+func (s *State) OpenNamed(ctx context.Context, idOrKey, day string) (*Run, error) {
 	found := s.Find(idOrKey)
-	if len(found) == 0 {
+	switch {
+	case len(found) == 0:
 		return nil, fmt.Errorf("the run %q is %w", idOrKey, ErrUnknown)
+	case day != "":
+		return s.open(ctx, found[0], sink.Extent{Day: day})
 	}
-	return s.Open(ctx, found[0])
+	return s.OpenRecent(ctx, found[0])
 }
 
-// Open explains a run from its snapshot, or from its log if it has none.
-func (s *State) Open(ctx context.Context, entry *index.Entry) (*Run, error) {
-	if needed := int64(entry.Stages) * stageBytes; needed > s.dataset.config.ReplayBytes {
-		return nil, fmt.Errorf("%s has %s, which need about %s: %w", entry.ID, humanize.Plural(entry.Stages, "stage"), humanize.Bytes(needed), ErrTooLarge)
+// OpenRecent explains a run from its snapshot, or from its log if it has none. Of a long application it opens the latest days.
+func (s *State) OpenRecent(ctx context.Context, entry *index.Entry) (*Run, error) {
+	return s.open(ctx, entry, sink.Extent{MaxStages: min(int(entry.Stages), sink.RecentStages, s.maxStages())})
+}
+
+// OpenWhole is for answers that have no way to say that they are of a part.
+func (s *State) OpenWhole(ctx context.Context, entry *index.Entry) (*Run, error) {
+	if int(entry.Stages) > s.maxStages() {
+		return nil, tooLarge(entry)
 	}
-	analysis, err := cached(ctx, s.dataset.cache, s.key("run", entry.Key()), func(ctx context.Context) (*app.Analysis, int64, error) {
-		analysis, err := s.explain(ctx, entry)
+	run, err := s.open(ctx, entry, sink.Extent{MaxStages: int(entry.Stages)})
+	if err == nil && run.App.Segment.IsCut() {
+		return nil, NotFound("the first days of %s were pruned; its page shows the rest", entry.ID)
+	}
+	return run, err
+}
+
+func (s *State) maxStages() int { return int(s.dataset.config.ReplayBytes / stageBytes) }
+
+func tooLarge(entry *index.Entry) error {
+	return fmt.Errorf("%s has %s, which need about %s: %w",
+		entry.ID, humanize.Plural(entry.Stages, "stage"), humanize.Bytes(int64(entry.Stages)*stageBytes), ErrTooLarge)
+}
+
+// Holding returns the run itself, or if that is only some days of an application, the one among its days that holds some work.
+func (r *Run) Holding(ctx context.Context, holds func(app.WorkIDs) bool) (*Run, error) {
+	shown := r.App.Lifetime()
+	for _, seal := range r.Seals {
+		if isShown := shown.Start <= seal.Start && seal.End <= shown.End; !isShown && holds(seal.IDs) {
+			return r.state.open(ctx, r.Entry, sink.Extent{Day: table.DayOf(seal.Start)})
+		}
+	}
+	return r, nil
+}
+
+func (s *State) open(ctx context.Context, entry *index.Entry, extent sink.Extent) (*Run, error) {
+	analysis, err := cached(ctx, s.dataset.cache, s.key(fmt.Sprint("run ", extent), entry.Key()), func(ctx context.Context) (*app.Analysis, int64, error) {
+		analysis, err := s.explain(ctx, entry, extent)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -57,7 +92,7 @@ func (s *State) Open(ctx context.Context, entry *index.Entry) (*Run, error) {
 	return &Run{analysis, entry, s}, nil
 }
 
-func (s *State) explain(ctx context.Context, entry *index.Entry) (*app.Analysis, error) {
+func (s *State) explain(ctx context.Context, entry *index.Entry, extent sink.Extent) (*app.Analysis, error) {
 	leave, err := s.dataset.snapshots.enter(ctx)
 	if err != nil {
 		return nil, err
@@ -67,11 +102,10 @@ func (s *State) explain(ctx context.Context, entry *index.Entry) (*app.Analysis,
 	if err != nil {
 		return nil, err
 	}
-	a, err := s.modelOf(ctx, row)
-	if err != nil {
-		return nil, err
+	if len(row.SegmentSnapshots) == 0 && row.PrunedBeforeDay == "" && int(entry.Stages) > s.maxStages() {
+		return nil, tooLarge(entry)
 	}
-	analysis, err := analyzer.Explain(row.Log, a, s.View.Options())
+	analysis, err := s.analysisOf(ctx, row, extent)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +122,10 @@ func (s *State) logOf(ctx context.Context, entry *index.Entry) (*sink.LogRow, er
 	var row sink.LogRow
 	found, key := errors.New("found"), entry.Key()
 	selection := sink.Selection{Table: table.Logs.Name, Partitions: func(p sink.Partition) bool { return p == *entry.Partition }}
-	err := s.View.Read(ctx, selection, sink.Into{"log": &row.Log, "app_key": &row.AppKey, "has_rows": &row.HasRows, "snapshot": &row.Snapshot}, func() error {
+	err := s.View.Read(ctx, selection, sink.Into{
+		"log": &row.Log, "app_key": &row.AppKey, "has_rows": &row.HasRows,
+		"snapshot": &row.Snapshot, "segment_snapshots": &row.SegmentSnapshots, "pruned_before_day": &row.PrunedBeforeDay,
+	}, func() error {
 		if row.HasRows && row.AppKey == key {
 			return found
 		}
@@ -103,11 +140,14 @@ func (s *State) logOf(ctx context.Context, entry *index.Entry) (*sink.LogRow, er
 	return nil, fmt.Errorf("the log of %s is %w", entry.ID, ErrUnknown)
 }
 
-func (s *State) modelOf(ctx context.Context, row *sink.LogRow) (*app.Application, error) {
+func (s *State) analysisOf(ctx context.Context, row *sink.LogRow, extent sink.Extent) (*app.Analysis, error) {
 	s.dataset.Stats.Snapshots.Add(1)
-	snapshot, snapshotErr := s.View.ReadSnapshot(ctx, row)
+	analysis, snapshotErr := s.View.Explain(ctx, row, extent, s.View.Options())
 	if snapshotErr == nil {
-		return snapshot.App, nil
+		return analysis, nil
+	}
+	if errors.Is(snapshotErr, sink.ErrNoSuchDay) {
+		return nil, NotFound("%v", snapshotErr)
 	}
 	if !errors.Is(snapshotErr, fs.ErrNotExist) {
 		s.dataset.config.Logger.Warn("reading a log instead of its snapshot", "error", snapshotErr)
@@ -116,7 +156,7 @@ func (s *State) modelOf(ctx context.Context, row *sink.LogRow) (*app.Application
 	if err != nil {
 		return nil, fmt.Errorf("the run opens neither from its snapshot (%v) nor from its log: %w", snapshotErr, err) //nolint:errorlint // the log's fate decides the answer
 	}
-	return a, nil
+	return analyzer.Explain(row.Log, a, s.View.Options())
 }
 
 func sizeOf(a *app.Application) int64 {

@@ -16,7 +16,7 @@ func open(ctx context.Context, state *live.State, name string) (*live.Run, error
 	if entry == nil {
 		return nil, live.BadRequest(fmt.Errorf("%q is not in the dataset, or fits several jobs; find_runs lists what fits", name))
 	}
-	return state.Open(ctx, entry)
+	return state.OpenRecent(ctx, entry)
 }
 
 type runQuestion struct {

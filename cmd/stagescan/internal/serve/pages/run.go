@@ -9,12 +9,14 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/report/apphtml"
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/report/appview"
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/report/compare"
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/report/page"
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/serve/index"
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/serve/live"
+	"github.com/stagescan/stagescan/sink/table"
 )
 
 // runRequest is a call for a page of one run.
@@ -26,12 +28,25 @@ type runRequest struct {
 
 func inRun(draw func(runRequest) (page.Page, error)) func(*request) (page.Page, error) {
 	return func(r *request) (page.Page, error) {
-		run, err := r.state.OpenNamed(r.Context(), r.PathValue("run"))
+		run, err := r.state.OpenNamed(r.Context(), r.PathValue("run"), r.word("day"))
+		if err == nil {
+			run, err = run.Holding(r.Context(), r.namesWorkIn)
+		}
 		if err != nil {
 			return page.Page{}, err
 		}
 		return draw(runRequest{r, run, apphtml.Pages{Analysis: run.Analysis, Site: r.site}})
 	}
+}
+
+// namesWorkIn reports whether the path's stage or query is among some work.
+func (r *request) namesWorkIn(ids app.WorkIDs) bool {
+	has := func(set app.IDs, name string) bool {
+		id, err := strconv.ParseInt(name, 10, 64)
+		return err == nil && set.Has(id)
+	}
+	stage, _, _ := strings.Cut(r.PathValue("stage"), ".")
+	return has(ids.Stages, stage) || has(ids.Queries, r.PathValue("query"))
 }
 
 // historyPage takes the addresses of the History Server's pages, to which YARN and schedulers link.
@@ -58,7 +73,23 @@ func runPage(r runRequest) (page.Page, error) {
 			}
 		}
 	}
-	return r.pages.Run(others, commits)
+	return r.pages.Run(append(others, r.otherDays()...), commits)
+}
+
+// otherDays links to the neighbours of the days that are shown of a long application.
+func (r runRequest) otherDays() (links []page.Link) {
+	shown, key := r.run.App.Segment, r.run.Key
+	dayLink := func(text string, start app.Time) page.Link {
+		day := table.DayOf(start)
+		return page.Link{Text: text + day, Href: r.site.Run(key) + "?day=" + day}
+	}
+	if i := slices.IndexFunc(r.run.Seals, func(s app.Seal) bool { return s.End == shown.Start }); i >= 0 {
+		links = append(links, dayLink("Earlier: ", r.run.Seals[i].Start))
+	}
+	if shown.IsSealed() {
+		links = append(links, dayLink("Later: ", shown.End), page.Link{Text: "Latest days", Href: r.site.Run(key)})
+	}
+	return links
 }
 
 func comparePage(r runRequest) (page.Page, error) {
@@ -74,7 +105,7 @@ func comparePage(r runRequest) (page.Page, error) {
 	if with == "" {
 		with = usual[0].Key()
 	}
-	baseline, err := r.state.OpenNamed(r.Context(), with)
+	baseline, err := r.state.OpenNamed(r.Context(), with, "")
 	if err != nil {
 		return page.Page{}, err
 	}
