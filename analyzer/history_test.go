@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/analyzer/app"
@@ -112,12 +113,21 @@ func tasksByStage(a *app.Application) map[int]int64 {
 }
 
 func TestCaptureNeverTradesHistoryForLess(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range uint64(400) {
 		random := rand.New(rand.NewPCG(seed, 14))
 		l := &livingLog{databricks: seed%3 == 0}
 		l.roll()
 		l.roll()
-		known, _ := capture(t, l.log(), nil)
+		// Half of the logs are cut into segments of three jobs.
+		kept, day := shelf{}, []time.Duration{300 * time.Millisecond, time.Hour}[seed/200]
+		captureOn := func(previous *analyzer.Snapshot) (*analyzer.Snapshot, error) {
+			return analyzer.CaptureShortDays(t.Context(), l.log(), previous, day, 50*time.Millisecond, kept.keep)
+		}
+		wholeOf := func(s *analyzer.Snapshot) *app.Application { return analyzer.JoinSegments(kept.segments(t, s)...) }
+		known, err := captureOn(nil)
+		if err != nil {
+			t.Fatal(err)
+		}
 		story, unharmed, prompt := []string{}, true, seed%2 == 0
 		for range 25 {
 			what, accident := l.change(random)
@@ -126,21 +136,22 @@ func TestCaptureNeverTradesHistoryForLess(t *testing.T) {
 				continue
 			}
 			story = append(story, "SCAN")
-			next, err := analyzer.Capture(t.Context(), l.log(), known, analyzer.Limits{})
+			next, err := captureOn(known)
 			if err != nil {
 				if refused := errors.Is(err, analyzer.ErrLessHistory) || errors.Is(err, analyzer.ErrNotEventLog); !refused || unharmed {
 					t.Fatalf("seed %d, %q: %v", seed, story, err)
 				}
 				continue
 			}
-			before, after := tasksByStage(known.App), tasksByStage(next.App)
+			all := wholeOf(next)
+			before, after := tasksByStage(wholeOf(known)), tasksByStage(all)
 			for stage := range l.jobs {
 				// A scan after each change sees everything, unless there is an accident.
 				if after[stage] < before[stage] || after[stage] > 2 || (prompt && unharmed && after[stage] != 2) {
 					t.Fatalf("seed %d, %q: stage %d went from %d tasks to %d", seed, story, stage, before[stage], after[stage])
 				}
 			}
-			if whole := next.App.Usage.Tasks.Seen() == 2*int64(len(after)) && next.App.Stages[len(after)-1].ID == len(after)-1; !whole && !next.App.Reading.Partial() {
+			if whole := all.Usage.Tasks.Seen() == 2*int64(len(after)) && all.Stages[len(after)-1].ID == len(after)-1; !whole && !next.App.Reading.Partial() {
 				t.Fatalf("seed %d, %q: tasks %v, and no problem", seed, story, after)
 			}
 			if !next.App.StartedAt.Known() || (known.App.Completed && !next.App.Completed) {
@@ -155,7 +166,7 @@ func TestCaptureNeverTradesHistoryForLess(t *testing.T) {
 			continue
 		}
 		l.roll()
-		if next, _ := capture(t, l.log(), known); tasksByStage(next.App)[l.jobs-1] != 2 {
+		if next, err := captureOn(known); err != nil || tasksByStage(next.App)[l.jobs-1] != 2 {
 			t.Fatalf("seed %d, %q: a new part was not read", seed, story)
 		}
 	}

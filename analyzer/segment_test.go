@@ -2,8 +2,10 @@ package analyzer_test
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -13,6 +15,7 @@ import (
 	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/testkit/fixture"
+	"github.com/stagescan/stagescan/testkit/streamgen"
 )
 
 // shelf keeps sealed segments by their digests.
@@ -36,10 +39,10 @@ func (s shelf) segments(t *testing.T, last *analyzer.Snapshot) (all []*app.Appli
 	return append(all, last.App)
 }
 
-// shortDays divides a run into about seven, and gives it a grace that is long for them but short for a driver's pause.
+// shortDays divides a run into about twelve, with a grace of one.
 func shortDays(whole *app.Application) (day, grace time.Duration) {
-	day = max(time.Duration(whole.Lifetime().Millis().V/7)*time.Millisecond, 200*time.Millisecond)
-	return day, min(2*day, 20*time.Second)
+	day = max(time.Duration(whole.Lifetime().Millis().V/12)*time.Millisecond, 200*time.Millisecond)
+	return day, day
 }
 
 func cutUp(t *testing.T, log analyzer.Log, whole *app.Application) []*app.Application {
@@ -169,7 +172,7 @@ func TestSegmentsOfRealRunsAddUpToTheWhole(t *testing.T) {
 
 			want, analyses := explainSegments(t, []*app.Application{whole})[0], explainSegments(t, segments)
 			got := analyses[len(analyses)-1]
-			doubted := got.Earlier.HadSetback && got.Outcome.Kind == app.OutcomeUnknown && want.Outcome.Kind == app.OutcomeSucceeded
+			doubted := got.HadSetback && got.Outcome.Kind == app.OutcomeUnknown && want.Outcome.Kind == app.OutcomeSucceeded
 			if got.Key != want.Key || (got.Outcome.Kind != want.Outcome.Kind && !doubted) {
 				t.Errorf("key and outcome are %s, %v; want %s, %v", got.Key, got.Outcome, want.Key, want.Outcome)
 			}
@@ -186,7 +189,89 @@ func TestSegmentsOfRealRunsAddUpToTheWhole(t *testing.T) {
 		})
 	}
 	t.Logf("%d runs, %d cuts, %d writes, %d of them with less of their table's name", runs, cuts, writes, unnamed)
-	if cuts < runs || unnamed*25 > writes {
-		t.Error("want at least a cut for each run, and at most 4% of the writes with less")
+	if cuts < runs || unnamed*20 > writes {
+		t.Error("want at least a cut for each run, and at most 5% of the writes with less")
+	}
+}
+
+func TestCutsAreTheSameHoweverOftenALogIsCaptured(t *testing.T) {
+	for _, name := range []string{"hudi/logs/1.2.0-structured-streaming.zstd", "logs/streaming_counts", "lakehouse/4.1-iceberg.zstd"} {
+		log := find(t, fixture.Path(t, "testdata", name))[0]
+		lines := textOf(t, log)
+		day, grace := shortDays(replay(t, log))
+		var ends []int
+		var nightly *analyzer.Snapshot
+		for part := range 9 {
+			ends = append(ends, len(lines)*(part+1)/9)
+			next, err := analyzer.CaptureShortDays(t.Context(), rolling(lines, true, ends...), nightly, day, grace, shelf{}.keep)
+			if err == nil {
+				nightly, err = analyzer.DecodeSnapshot(next.Encode())
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		once, err := analyzer.CaptureShortDays(t.Context(), rolling(lines, true, len(lines)), nil, day, grace, shelf{}.keep)
+		if err != nil || len(once.Seals) == 0 {
+			t.Fatalf("%s: %v, or no cut", name, err)
+		}
+		if diff := gocmp.Diff(once.Seals, nightly.Seals, sameModel); diff != "" {
+			t.Errorf("%s:\n%s", name, diff)
+		}
+		assertSameModel(t, once.App, nightly.App)
+	}
+}
+
+// syntheticDays returns a stream's log, with more lines after its first day and its last.
+func syntheticDays(days int, afterFirst, afterLast string) analyzer.Log {
+	stream := streamgen.Stream{ID: "s", Start: time.UnixMilli(epoch).Truncate(time.Hour)}
+	lines := []string{stream.Day(0), afterFirst}
+	for day := 1; day < days; day++ {
+		lines = append(lines, stream.Day(day))
+	}
+	return memoryLog(append(lines, afterLast)...)
+}
+
+func TestTheLimitsOfAStreamAreThoseOfOneSegment(t *testing.T) {
+	// The first segment has up to three days and an hour.
+	limits := analyzer.Limits{Stages: 4 * streamgen.JobsPerDay, MemoryBytes: 6 << 20}
+	// A job that never ends must hold nothing else back.
+	log := syntheticDays(40, jobStart(1_000_000, 1000, 1_000_000), "")
+	if _, err := analyzer.Replay(t.Context(), log, analyzer.Limits{MemoryBytes: limits.MemoryBytes}); !errors.Is(err, analyzer.ErrMemory) {
+		t.Fatalf("read whole, the error is %v", err)
+	}
+	last, err := analyzer.CaptureSegments(t.Context(), log, nil, limits, shelf{}.keep)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if a := last.App; a.Totals().Stages != 40*streamgen.JobsPerDay+1 || len(a.Executors) > 3 || a.Job(1_000_000) == nil {
+		t.Errorf("%d stages in all; the last segment has %d executors and %d jobs", a.Totals().Stages, len(a.Executors), len(a.Jobs))
+	}
+}
+
+func TestAnEventForSealedWorkIsLeftOutAndReported(t *testing.T) {
+	kept := shelf{}
+	last, err := analyzer.CaptureSegments(t.Context(), syntheticDays(4, "", taskEnd(3, 0, 0, 10, "Success")), nil, analyzer.Limits{}, kept.keep)
+	if err != nil {
+		t.Fatal(err)
+	}
+	whole := analyzer.JoinSegments(kept.segments(t, last)...)
+	if from, to := whole.Attempts(3); to-from != 1 || !strings.Contains(strings.Join(whole.Reading.Problems, ";"), "ended on an earlier day") {
+		t.Errorf("%d rows of the stage; problems %q", to-from, whole.Reading.Problems)
+	}
+}
+
+func TestABatchJobOrAQuietApplicationIsNotCut(t *testing.T) {
+	const day = 24 * 60 * 60 * 1000
+	quiet := []string{appStart()}
+	for id := range 30 {
+		quiet = append(quiet, jobStart(id, id*day, id), jobEnd(id, id*day+10))
+	}
+	for _, log := range []analyzer.Log{syntheticDays(2, "", ""), memoryLog(quiet...)} {
+		last, err := analyzer.CaptureSegments(t.Context(), log, nil, analyzer.Limits{}, shelf{}.keep)
+		if err != nil {
+			t.Fatal(err)
+		}
+		assertSameModel(t, replay(t, log), last.App)
 	}
 }

@@ -277,7 +277,7 @@ func (w *world) rowsOf(folder, key string) (all []string) {
 		columns := "*"
 		if strings.HasPrefix(folder, "logs/") {
 			// Format 1 lacks the version of the replay, which has tests of its own.
-			columns = "COLUMNS(lambda c: c NOT IN ('snapshot', 'replay_version')), snapshot IS NOT NULL AS snapshot"
+			columns = "COLUMNS(lambda c: c NOT IN ('snapshot', 'segment_snapshots', 'replay_version')), snapshot IS NOT NULL AS snapshot"
 		}
 		rows = w.db.Lines("SELECT t::VARCHAR FROM (SELECT " + columns + " FROM read_parquet(" + duck.Quote(path) + ", hive_partitioning = false)) t")
 		rowsOfFile.Store(hash, rows)
@@ -333,7 +333,7 @@ func (w *world) expectNoStraySnapshots() {
 	later := w.fork()
 	later.wait(week + time.Minute)
 	later.do(pruning(march(-1000)))
-	later.expect("SELECT snapshot FROM {logs} WHERE snapshot IS NOT NULL ORDER BY 1", later.snapshots()...)
+	later.expect("SELECT DISTINCT unnest(list_append(segment_snapshots, snapshot)) FROM {logs} WHERE snapshot IS NOT NULL ORDER BY 1", later.snapshots()...)
 }
 
 // snapshots lists the snapshot files, as the logs table names them.

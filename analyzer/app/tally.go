@@ -17,8 +17,8 @@ type Tally struct {
 	// Named holds the tables last seen with a name. A stream often names its table once, and then only gives the path.
 	Named []Table
 
-	// HudiSpans and Writes are counts, from which the next segment numbers its own.
-	HudiSpans, Writes int
+	// The next segment numbers its own from these counts.
+	HudiSpans, Writes, Failures int
 	// Hudi has the version and the caveats of the last segment that used Hudi, or is nil.
 	Hudi *Hudi
 	// UnattributedMillis is the part of TaskMillis that no Hudi phase explains.
@@ -34,7 +34,7 @@ func (a *Analysis) Tally() Tally {
 	t.JobKey, t.JobKeySource, t.Tables = a.Identity.JobKey, a.Identity.JobKeySource, a.Identity.Tables
 	t.Withheld, t.Gluten, t.RecoverableCoreMillis, t.HadSetback = a.Withheld, a.Gluten, a.RecoverableCoreMillis, a.HadSetback
 	t.Named = lastNamed(t.Named, a.Lineage.Accesses)
-	t.Writes += len(a.Lakehouse.Writes)
+	t.Writes, t.Failures = t.Writes+len(a.Lakehouse.Writes), t.Failures+len(a.App.Failures)
 	if h := a.Hudi; h != nil {
 		t.HudiSpans += len(h.Spans)
 		t.Hudi = &Hudi{Version: h.Version, VersionRange: h.VersionRange, Caveats: h.Caveats}

@@ -10,7 +10,7 @@ type failureRow = row[app.Failure]
 var failuresTable = newAppTable("failures",
 	"One row per error. Task failures with one signature in one stage attempt on one host share a row, which describes the first.",
 	func(a *app.Analysis) []app.Failure { return a.App.Failures },
-	columnar.Int("failure_id", "Numbers an application's failures by first occurrence, from 0.", func(r failureRow) int { return r.i }),
+	columnar.Int("failure_id", "Numbers an application's failures by first occurrence, from 0.", func(r failureRow) int { return r.a.Earlier.Failures + r.i }),
 	columnar.Text("kind", "What failed: `task`, `stage`, `job`, `query`, `stream` or `executor`.", func(r failureRow) app.FailureKind { return r.v.Kind }),
 	columnar.Time("first_at", "The first occurrence.", func(r failureRow) app.Time { return r.v.FirstAt }),
 	columnar.Time("last_at", "The last occurrence.", func(r failureRow) app.Time { return r.v.LastAt }),

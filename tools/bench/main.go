@@ -32,6 +32,7 @@ var benchmarks = map[string]benchmark{
 	"workers":   {"one worker process against two, on copies of a LOG", defineWorkers},
 	"large":     {"one log with very many tasks, and one with very many stages", defineLarge},
 	"serve":     {"the first stage list of a large log beside the History Server, then many clients on a large fleet", defineServe},
+	"stream":    {"one more day of a stream, at two ages", defineStream},
 	"snapshot":  {"load a snapshot against a replay, and add a part to a rolling log", defineSnapshot},
 }
 

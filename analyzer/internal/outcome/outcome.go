@@ -17,11 +17,13 @@ import (
 // It also reports whether that or this one had any.
 func Of(a *app.Application, earlierSetback bool) (_ app.Outcome, hadSetback bool) {
 	errs, cancellations := setbacks(a)
+	hadSetback = earlierSetback || len(errs)+len(cancellations) > 0
 	result := ofSegment(a)
-	if result.Kind == app.OutcomeSucceeded && earlierSetback {
-		result = verdict(app.OutcomeUnknown, nil, "Its last work succeeded, but some work of an earlier day had not.")
+	// A recovery is judged against all of the work, which a segment does not have.
+	if result.Kind == app.OutcomeSucceeded && hadSetback && a.Segment.IsCut() {
+		result = verdict(app.OutcomeUnknown, nil, "Its last work succeeded, but in the days that it ran some had not.")
 	}
-	return result, earlierSetback || len(errs)+len(cancellations) > 0
+	return result, hadSetback
 }
 
 func ofSegment(a *app.Application) app.Outcome {

@@ -59,6 +59,9 @@ func (r *Replayer) complete(a *app.Application, allJobs []app.Job) {
 		}
 	}
 	addUsage(a, allJobs, r.taskCPUs)
+	if a.Usage.NoJobMillis.Valid && len(r.Sealed.Gaps) > 0 {
+		a.Usage.Gaps = slices.Concat(r.Sealed.Gaps, a.Usage.Gaps)
+	}
 }
 
 func sortedCounts(counts map[string]int64) []app.Count {

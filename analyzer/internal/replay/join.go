@@ -21,7 +21,7 @@ func Join(segments []*app.Application) *app.Application {
 			totals = addUp(totals, s)
 		}
 		a.Jobs, a.Stages, a.Queries = append(a.Jobs, s.Jobs...), append(a.Stages, s.Stages...), append(a.Queries, s.Queries...)
-		a.Batches, a.Failures, gaps = append(a.Batches, s.Batches...), append(a.Failures, s.Failures...), appendGaps(gaps, s.Usage.Gaps)
+		a.Batches, a.Failures, gaps = append(a.Batches, s.Batches...), append(a.Failures, s.Failures...), append(gaps, s.Usage.Gaps...)
 		for _, e := range s.Executors {
 			if i, known := executors[e.ID]; known {
 				e.AddCounts(&a.Executors[i])
@@ -39,10 +39,9 @@ func Join(segments []*app.Application) *app.Application {
 	sortFailures(a.Failures)
 	slices.SortStableFunc(a.Batches, func(x, y app.StreamBatch) int { return cmp.Compare(endOfBatch(&x), endOfBatch(&y)) })
 	a.Usage = totals.Usage
-	if a.Usage.CriticalPathMillis = (Chains{}).through(a); a.Usage.NoJobMillis.Valid {
-		a.Usage.Gaps = gaps
-	} else {
-		a.Usage.Gaps = nil
+	a.Usage.CriticalPathMillis, a.Usage.Gaps = Chains{}.through(a), nil
+	if a.Usage.NoJobMillis.Valid {
+		a.Usage.Gaps = mendGaps(gaps)
 	}
 	return a
 }
@@ -56,11 +55,15 @@ func put[T any](list *[]T, index map[string]int, key string, item T) {
 	index[key], *list = len(*list), append(*list, item)
 }
 
-// appendGaps mends the gap that a cut splits when no job starts in the hour after midnight.
-func appendGaps(gaps, more []app.Gap) []app.Gap {
-	if last := len(gaps) - 1; last >= 0 && len(more) > 0 && !gaps[last].NextJobID.Valid && gaps[last].End == more[0].Start {
-		gaps[last].End, gaps[last].NextJobID = more[0].End, more[0].NextJobID
-		gaps[last].HeldCoreMillis, more = app.Sum(gaps[last].HeldCoreMillis, more[0].HeldCoreMillis), more[1:]
+// mendGaps sorts gaps, and joins those that a cut has split because no job started in the hour after midnight.
+func mendGaps(gaps []app.Gap) (mended []app.Gap) {
+	slices.SortFunc(gaps, func(a, b app.Gap) int { return cmp.Compare(a.Start, b.Start) })
+	for _, gap := range gaps {
+		if last := len(mended) - 1; last >= 0 && !mended[last].NextJobID.Valid && mended[last].End == gap.Start {
+			gap.Start, gap.HeldCoreMillis = mended[last].Start, app.Sum(mended[last].HeldCoreMillis, gap.HeldCoreMillis)
+			mended = mended[:last]
+		}
+		mended = append(mended, gap)
 	}
-	return append(gaps, more...)
+	return mended
 }

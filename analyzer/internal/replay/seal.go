@@ -13,6 +13,8 @@ type Sealed struct {
 	app.WorkIDs
 	Totals app.Totals
 	Census Census
+	// Gaps wait for the segment of the job that ended them.
+	Gaps   []app.Gap
 	Chains Chains
 
 	// The caller keeps these up.
@@ -76,6 +78,9 @@ func (r *Replayer) Seal(preview *Replayer, ties []Tie, midnight app.Time, minRec
 	r.complete(segment, all.Jobs)
 
 	sealed := &r.Sealed
+	waits := func(g *app.Gap) bool { return g.NextJobID.Valid && stays.jobs[g.NextJobID.V] }
+	sealed.Gaps = filter(segment.Usage.Gaps, waits)
+	segment.Usage.Gaps = filter(segment.Usage.Gaps, func(g *app.Gap) bool { return !waits(g) })
 	sealed.Chains = sealed.Chains.after(all, midnight, stays)
 	sealed.Totals, sealed.Census = sealed.plus(segment, app.Opt[int64]{}), sealed.Census.plus(segment.Stages)
 	sealed.WorkIDs = sealed.Union(segment.WorkIDs())

@@ -59,6 +59,7 @@ func TestSQLGivesTheReportsFigures(t *testing.T) {
 		{"generated", generated, fleet.Options{Config: priced}},
 		{"synthetic", eventful, fleet.Options{}},
 		{"advice and hosts", write(t, append(advisedFleet(), hostFleet(0, badHosts)...)), fleet.Options{}},
+		{"long applications", scanLong(t), lastOfLong},
 		{"window", eventful, fleet.Options{Since: date(11), Until: date(29)}},
 		{"job", eventful, fleet.Options{Filter: fleet.Filter{Job: "ST"}}},
 		{"odd job", eventful, fleet.Options{Filter: fleet.Filter{Job: "x'); DROP VIEW apps; --"}}},
