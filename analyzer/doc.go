@@ -8,7 +8,8 @@
 // qualification, job and stage identity, and findings. [Analyze] does both.
 //
 // [Capture] is Replay into a [Snapshot], which can be stored, explained again
-// under later rules, and resumed when a rolling log has grown.
+// under later rules, and resumed when a rolling log has grown. [CaptureSegments]
+// does so a day at a time for an application that runs for long.
 //
 // [ReplayTasks] and [ReplayQueries] read what is too much for a model to keep:
 // every task, and the text of every plan.

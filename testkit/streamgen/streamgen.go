@@ -1,7 +1,7 @@
 // Package streamgen writes the synthetic event log of a stream that runs for months, a day at a time.
 //
 // Each micro-batch is a Hudi commit of two jobs, and one of them runs at every
-// midnight. An executor is replaced each day, and now and then a task fails.
+// midnight. Every second job spills, an executor is replaced each day, and now and then a task fails.
 package streamgen
 
 import (
@@ -118,7 +118,8 @@ func (w *writer) job(id, executor int, properties string, at time.Time) {
 		info := fmt.Sprintf(`"Stage ID":%d,"Stage Attempt ID":0,"Task Info":{"Task ID":%d,"Index":%d,"Executor ID":"%d","Host":"host-%[4]d","Launch Time":%d`,
 			id, taskID, index, executor, start)
 		w.event("SparkListenerTaskStart", `%s}`, info)
-		w.event("SparkListenerTaskEnd", `%s,"Finish Time":%d},"Task End Reason":%s,"Task Metrics":{"Executor Run Time":%d}`, info, end, reason, end-start)
+		w.event("SparkListenerTaskEnd", `%s,"Finish Time":%d},"Task End Reason":%s,"Task Metrics":{"Executor Run Time":%d,"Disk Bytes Spilled":%d}`,
+			info, end, reason, end-start, id%2<<31)
 		taskID++
 	}
 	if id%failEvery == 0 {

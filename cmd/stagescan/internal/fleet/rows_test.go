@@ -30,7 +30,7 @@ func TestTheReportFindsALongApplicationsWorkInAllItsDays(t *testing.T) {
 	dest := scanLong(t)
 	all, recent := build(t, dest, fleet.Options{}), build(t, dest, lastOfLong)
 	for report, want := range map[*fleet.Report]int{all: 2 * 8 * streamgen.BatchesPerDay, recent: 2 * 5 * streamgen.BatchesPerDay / 2} {
-		if len(report.HudiWriters) != 1 || report.HudiWriters[0].Commits != want {
+		if len(report.HudiWriters) != 1 || report.HudiWriters[0].Writes != want {
 			t.Errorf("from %s: %d writers; want one with %d commits", report.Since, len(report.HudiWriters), want)
 		}
 	}
