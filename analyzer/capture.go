@@ -38,7 +38,7 @@ func capture(ctx context.Context, log Log, previous *Snapshot, limits Limits, se
 	}
 
 	refusal, damaged := fmt.Errorf("%s: %w", log.URL, ErrLessHistory), false
-	for _, point := range known.pointsFor(log.Parts) {
+	for _, point := range known.pointsFor(log) {
 		var state replay.State
 		resumes := point.checkpoint != nil
 		if resumes && snapshot.Decode(point.checkpoint, &state) != nil {
@@ -47,6 +47,7 @@ func capture(ctx context.Context, log Log, previous *Snapshot, limits Limits, se
 		r := readerAt(state)
 		result, err := r.capture(ctx, point)
 		switch {
+		case errors.Is(err, errRewritten):
 		case r.pastLimit || (err != nil && !errors.Is(err, ErrNotEventLog) && !errors.Is(err, ErrUnreadable)):
 			return nil, err
 		case err != nil:
@@ -87,6 +88,7 @@ func (r *reader) capture(ctx context.Context, from resumePoint) (_ *Snapshot, er
 	if from.lost != "" {
 		r.replayer.Missing(app.AllEvents, from.lost+": it was deleted or damaged before it could be read to its end")
 	}
+	r.from = from.within
 	rolls := r.log.rolls()
 	for i := from.part; i < len(r.log.Parts); i++ {
 		r.replayer.Overlap = from.overlap && i == from.part
@@ -103,6 +105,7 @@ func (r *reader) capture(ctx context.Context, from resumePoint) (_ *Snapshot, er
 			result.resume.End = r.checkpoint()
 		}
 	}
+	result.resume.Bookmark = r.bookmark
 	if result.App, err = r.finish(); err != nil {
 		return nil, err
 	}

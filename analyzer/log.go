@@ -31,6 +31,8 @@ type Part struct {
 	// than io.EOF, fails the replay: a broken download is not a cut log. But one
 	// that matches [ErrUnreadable] costs only this part, if there are others.
 	Open func(ctx context.Context) (io.ReadCloser, error)
+	// OpenAt, if set, returns them from an offset on. [CaptureSegments] then resumes within a single growing file.
+	OpenAt func(ctx context.Context, offset int64) (io.ReadCloser, error)
 }
 
 // File returns the log that one local file holds.

@@ -48,17 +48,20 @@ type partReader struct {
 
 // read replays the part, and records what is wrong with its text as problems of the log.
 func (p *partReader) read() error {
-	stored, err := p.part.Open(p.ctx)
+	p.lines = eventlog.Lines{MaxBytes: min(p.limits.LineBytes, p.limits.MemoryBytes/lineCopies), Handle: p.handleLine}
+	stored, from, err := p.open()
 	if err != nil {
 		return err
 	}
 	defer func() { _ = stored.Close() }() // everything needed has been read by then
-
 	p.stored.r = stored
-	p.lines = eventlog.Lines{MaxBytes: min(p.limits.LineBytes, p.limits.MemoryBytes/lineCopies), Handle: p.handleLine}
-	err = p.decode(p, &p.stored)
+
+	mark, err := p.decode(p, &p.stored, from)
 	damage, damaged := errors.AsType[*codec.DamageError](err)
 	if err != nil && !damaged {
+		return err
+	}
+	if err := p.leaveBookmark(mark); err != nil {
 		return err
 	}
 	whole := p.badLines

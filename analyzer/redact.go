@@ -13,7 +13,8 @@ import (
 func (s *Snapshot) redactAgain() {
 	texts := redactor{redact.Memo{}}
 	s.Redacted = texts.application(s.App)
-	s.Tally = nil // it is made again from segments, which are redacted as they are read
+	s.Tally = nil           // it is made again from segments, which are redacted as they are read
+	s.resume.Bookmark = nil // its file is read from the start, by the present rules
 	for _, checkpoint := range []*[]byte{&s.resume.Closed, &s.resume.End} {
 		var state replay.State
 		if snapshot.Decode(*checkpoint, &state) != nil {

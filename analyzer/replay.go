@@ -42,13 +42,15 @@ const overlapBytes = 16 << 20
 type reader struct {
 	log      Log
 	limits   Limits
-	decode   func(io.Writer, io.Reader) error
+	decode   func(io.Writer, io.Reader, codec.Mark) (codec.Mark, error)
 	decoder  *eventlog.Decoder
 	replayer *replay.Replayer
 	observe  func(eventlog.Event) // if set, sees each event after the replayer
 	probing  bool                 // the first event is all that is wanted
 	sealer   *sealer              // if set, cuts the application into segments
 	resumed  bool                 // it began at a checkpoint
+	// from is where in a single file it begins, and bookmark where the next replay may. Either may be nil.
+	from, bookmark *bookmark
 
 	// pastLimit is set once the log has exceeded one of the Limits, which no part is to blame for.
 	pastLimit bool
@@ -62,7 +64,7 @@ type reader struct {
 func newReader(log Log, limits Limits, state replay.State) *reader {
 	limits = limits.withDefaults()
 	decoder := &eventlog.Decoder{MaxPlanNodes: int(limits.PlanNodes)}
-	r := &reader{log: log, limits: limits, decode: codec.Decode, decoder: decoder, replayer: replay.New(state, decoder), resumed: state.Recognised > 0}
+	r := &reader{log: log, limits: limits, decode: codec.DecodeFrom, decoder: decoder, replayer: replay.New(state, decoder), resumed: state.Recognised > 0}
 	if log.size() >= overlapBytes {
 		r.decode = codec.DecodeOverlapped
 	}

@@ -9,7 +9,7 @@ import (
 // resumeVersion changes whenever the meaning of a replay.State does.
 const resumeVersion = 1
 
-// resumeInfo lets the replay of a rolling log go on where it stopped.
+// resumeInfo lets the replay of a growing log go on where it stopped.
 type resumeInfo struct {
 	Version int
 	Parts   []fingerprint // as they were read
@@ -18,6 +18,8 @@ type resumeInfo struct {
 	// End is the state after the last part. It is the best there is once that
 	// part has been compacted away, deleted or damaged.
 	End []byte
+	// Bookmark takes the place of all those in a log that is a single file.
+	Bookmark *bookmark
 }
 
 type fingerprint struct {
@@ -38,14 +40,18 @@ func (l Log) rolls() bool {
 type resumePoint struct {
 	checkpoint []byte
 	part       int
-	overlap    bool   // that part repeats some events that the checkpoint has seen
-	lost       string // names a part whose last events may lie between the checkpoint and that part
+	within     *bookmark // of that part
+	overlap    bool      // that part repeats some events that the checkpoint has seen
+	lost       string    // names a part whose last events may lie between the checkpoint and that part
 }
 
 // pointsFor returns the points from which the parts as they are now may give all
 // that was known and more. The cheapest and most exact come first.
-func (r *resumeInfo) pointsFor(parts []Part) []resumePoint {
-	start := resumePoint{}
+func (r *resumeInfo) pointsFor(log Log) []resumePoint {
+	start, parts := resumePoint{}, log.Parts
+	if r.Bookmark != nil && log.growsInPlace() {
+		return []resumePoint{{checkpoint: r.Bookmark.State, within: r.Bookmark}, start}
+	}
 	if len(r.Parts) == 0 || len(parts) == 0 {
 		return []resumePoint{start}
 	}

@@ -2,8 +2,10 @@ package analyzer_test
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -273,5 +275,61 @@ func TestABatchJobOrAQuietApplicationIsNotCut(t *testing.T) {
 			t.Fatal(err)
 		}
 		assertSameModel(t, replay(t, log), last.App)
+	}
+}
+
+// growingFile is a log of one file, and counts the bytes that are read of it.
+func growingFile(content string, read *int) analyzer.Log {
+	openAt := func(_ context.Context, offset int64) (io.ReadCloser, error) {
+		return io.NopCloser(io.TeeReader(strings.NewReader(content[offset:]), counter{read})), nil
+	}
+	part := memoryPart("s.inprogress", content)
+	part.OpenAt, part.Open = openAt, func(ctx context.Context) (io.ReadCloser, error) { return openAt(ctx, 0) }
+	return analyzer.Log{URL: "file:///logs/s", InProgress: true, Parts: []analyzer.Part{part}}
+}
+
+type counter struct{ n *int }
+
+func (c counter) Write(p []byte) (int, error) {
+	*c.n += len(p)
+	return len(p), nil
+}
+
+func TestASingleFileIsReadOnFromItsLastWholeLine(t *testing.T) {
+	text := strings.Join(textOf(t, syntheticDays(8, "a bad line\n", "")), "")
+	var read int
+	captureOn := func(previous *analyzer.Snapshot, content string) (*analyzer.Snapshot, error) {
+		read = 0
+		next, err := analyzer.CaptureSegments(t.Context(), growingFile(content, &read), previous, analyzer.Limits{}, shelf{}.keep)
+		if err != nil {
+			return nil, err
+		}
+		return analyzer.DecodeSnapshot(next.Encode())
+	}
+	var nightly *analyzer.Snapshot
+	for night := 4; night <= 8; night++ {
+		sofar := text[:len(text)*night/8-7] // in the middle of a line
+		once, err := captureOn(nil, sofar)
+		if err == nil {
+			nightly, err = captureOn(nightly, sofar)
+		}
+		if err != nil || (night > 4 && read > len(text)/6) {
+			t.Fatalf("night %d: read %d of %d bytes; error %v", night, read, len(sofar), err)
+		}
+		if assertSameModel(t, once.App, nightly.App); !nightly.Continues(once) {
+			t.Fatalf("night %d: the seals differ", night)
+		}
+	}
+
+	if _, err := captureOn(nightly, text[:len(text)/2]); !errors.Is(err, analyzer.ErrLessHistory) {
+		t.Errorf("a file that was cut gives %v", err)
+	}
+	other := streamgen.Stream{ID: "t", Start: time.UnixMilli(epoch).Add(time.Hour)}
+	var longer strings.Builder
+	for day := range 9 {
+		longer.WriteString(other.Day(day))
+	}
+	if got, err := captureOn(nightly, longer.String()); err != nil || got.App.ID != "t" || got.App.Reading.BadLines != 0 {
+		t.Errorf("a file that was overwritten is not read from its start; error %v", err)
 	}
 }

@@ -45,7 +45,7 @@ type storedSnapshot struct {
 // Encode returns the snapshot's stored form. Equal snapshots give equal bytes.
 func (s *Snapshot) Encode() []byte {
 	stored := storedSnapshot{App: s.App, Replay: s.Replay, Redaction: redact.Version, Seals: s.Seals, Tally: s.Tally}
-	if len(s.resume.Parts) > 0 {
+	if len(s.resume.Parts) > 0 || s.resume.Bookmark != nil {
 		stored.Resume = snapshot.Encode(&s.resume)
 	}
 	return snapshot.Encode(&stored)

@@ -262,7 +262,7 @@ func (w *world) files(dir string) map[string][]byte {
 // rowsOfFile remembers what DuckDB read from a file of some content, as most rounds of a test write the same bytes.
 var rowsOfFile sync.Map
 
-var nullField = regexp.MustCompile(`, '\w+': NULL`)
+var nullField = regexp.MustCompile(`, '\w+': NULL|, 'segment_days': \[\]`)
 
 // rowsOf returns the rows of a table's file, each with its table and partition. The names
 // of snapshots are left out, since they hold the number of a run, and so are NULLs, which a later column is in older rows.

@@ -58,6 +58,19 @@ func (r *Reader) Open(ctx context.Context, log Log, part Part) (io.ReadCloser, e
 	return nil, err
 }
 
+// OpenAt opens one part of a log that is not in a pack, from an offset on.
+func (r *Reader) OpenAt(ctx context.Context, log Log, part Part, offset int64) (io.ReadCloser, error) {
+	s, err := r.opener.Open(ctx, log.Dir)
+	if err != nil {
+		return nil, err
+	}
+	body, err := s.Open(ctx, string(part.Name), store.ReadOptions{Offset: offset})
+	if err != nil {
+		return nil, err
+	}
+	return body, nil
+}
+
 type readCloser struct {
 	io.Reader
 	io.Closer

@@ -84,7 +84,7 @@ func (s Stream) Day(day int) string {
 type writer struct{ strings.Builder }
 
 func (w *writer) event(name, format string, args ...any) {
-	fmt.Fprintf(w, `{"Event":%q,%s}`+"\n", name, fmt.Sprintf(format, args...))
+	_, _ = fmt.Fprintf(w, `{"Event":%q,%s}`+"\n", name, fmt.Sprintf(format, args...))
 }
 
 func (w *writer) executorAdded(id int, at time.Time) {

@@ -205,6 +205,11 @@ func (r *Reader) Log(log archive.Log) analyzer.Log {
 			return classifyingReader{body}, nil
 		}
 		parts[i] = analyzer.Part{Name: place.ValidText(string(part.Name)), Size: part.Size, Version: version, Open: open}
+		if log.Pack == nil {
+			parts[i].OpenAt = func(ctx context.Context, offset int64) (io.ReadCloser, error) {
+				return r.parts.OpenAt(ctx, log, part, offset)
+			}
+		}
 	}
 	return analyzer.Log{URL: log.URL, Parts: parts, InProgress: log.InProgress}
 }

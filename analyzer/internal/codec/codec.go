@@ -35,17 +35,18 @@ func (e *DamageError) Cut() bool { return errors.Is(e.Err, io.ErrUnexpectedEOF) 
 type format struct {
 	name, magic string
 	decode      func(w io.Writer, r *bufio.Reader) error
+	restarts    restarts
 }
 
 var formats = []format{
-	{"zstd", "\x28\xb5\x2f\xfd", decodeZstd},
-	{"lz4", lz4Magic, decodeLZ4Blocks},
-	{"snappy", snappyMagic, decodeSnappy},
-	{"lzf", "ZV\x00", decodeLZF},
-	{"lzf", "ZV\x01", decodeLZF},
-	{"gzip", "\x1f\x8b", decodeGzip},
-	{"lz4", "\x04\x22\x4d\x18", decodeLZ4Frames},
-	{"plain", "", decodePlain},
+	{"zstd", "\x28\xb5\x2f\xfd", decodeZstd, atEachFrame},
+	{"lz4", lz4Magic, decodeLZ4Blocks, atEachBlock},
+	{"snappy", snappyMagic, decodeSnappy, atEachBlock},
+	{"lzf", "ZV\x00", decodeLZF, atEachBlock},
+	{"lzf", "ZV\x01", decodeLZF, atEachBlock},
+	{"gzip", "\x1f\x8b", decodeGzip, atStartOnly},
+	{"lz4", "\x04\x22\x4d\x18", decodeLZ4Frames, atStartOnly},
+	{"plain", "", decodePlain, anywhere},
 }
 
 // bufferSize is small enough for the text to be parsed while it is still in cache.
@@ -57,7 +58,14 @@ var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, buffer
 // is given. Errors of r and w are returned as they are, so that a broken
 // download is never taken for damage; any other is a [*DamageError].
 func Decode(w io.Writer, r io.Reader) error {
-	source := &watchedReader{r: r}
+	_, err := DecodeFrom(w, r, Mark{})
+	return err
+}
+
+// DecodeFrom is [Decode] for the text after a mark, given the file from the mark's offset on. It returns
+// the mark of the last line's end, also beside damage. That has no offset if the file can only be read from its start.
+func DecodeFrom(w io.Writer, r io.Reader, from Mark) (Mark, error) {
+	source := &watchedReader{r: r, offset: from.Stored}
 	buffered := readers.Get().(*bufio.Reader)
 	buffered.Reset(source)
 	defer func() {
@@ -68,28 +76,36 @@ func Decode(w io.Writer, r io.Reader) error {
 	head, _ := buffered.Peek(8) // source remembers any error
 	var found format
 	for _, found = range formats {
-		if bytes.HasPrefix(head, []byte(found.magic)) {
+		if found.name == from.Codec || (from.Codec == "" && bytes.HasPrefix(head, []byte(found.magic))) {
 			break
 		}
 	}
-	text := &textWriter{w: w}
-	err := found.decode(text, buffered)
+	text := &textWriter{w: w, started: from.Text > 0}
+	marks := &marker{
+		w: text, format: found, stored: buffered, source: source,
+		skip: from.Skip, text: from.Text - from.Skip, unitStored: from.Stored, unitText: from.Text - from.Skip, last: from,
+	}
+	err := found.decode(marks, buffered)
 	if source.err != nil {
-		return source.err
+		return Mark{}, source.err
 	}
 	if writeErr := text.Close(); writeErr != nil {
-		return writeErr
+		return Mark{}, writeErr
+	}
+	if text.converter != nil { // its offsets are not those of the file's own text
+		marks.last = Mark{}
 	}
 	if err != nil {
-		return &DamageError{found.name, err}
+		return marks.last, &DamageError{found.name, err}
 	}
-	return nil
+	return marks.last, nil
 }
 
 // watchedReader remembers a failure that a decompressor might rename or swallow.
 type watchedReader struct {
-	r   io.Reader
-	err error
+	r      io.Reader
+	offset int64 // in the file
+	err    error
 }
 
 func (w *watchedReader) Read(p []byte) (int, error) {
@@ -97,6 +113,7 @@ func (w *watchedReader) Read(p []byte) (int, error) {
 		return 0, w.err
 	}
 	n, err := w.r.Read(p)
+	w.offset += int64(n)
 	if err != io.EOF { // a wrapped EOF is a failure, not the end
 		w.err = err
 	}

@@ -41,6 +41,11 @@ func decode(stored []byte) (string, error) {
 	return text.String(), err
 }
 
+func decodeOverlapped(w io.Writer, r io.Reader) error {
+	_, err := DecodeOverlapped(w, r, Mark{})
+	return err
+}
+
 func TestSparkCodecs(t *testing.T) {
 	for codec := range sparkFiles {
 		t.Run(codec, func(t *testing.T) {
@@ -59,7 +64,7 @@ func TestSparkCodecs(t *testing.T) {
 				t.Errorf("joined files gave %d bytes, error %v", len(twice), err)
 			}
 			var overlapped strings.Builder
-			if err := DecodeOverlapped(&overlapped, bytes.NewReader(stored)); err != nil || overlapped.String() != whole {
+			if err := decodeOverlapped(&overlapped, bytes.NewReader(stored)); err != nil || overlapped.String() != whole {
 				t.Errorf("overlapped: %d bytes, error %v", overlapped.Len(), err)
 			}
 
@@ -72,10 +77,36 @@ func TestSparkCodecs(t *testing.T) {
 	}
 }
 
+func TestAGrowingFileGoesOnFromItsLastMark(t *testing.T) {
+	files := map[string][]byte{}
+	for codec := range sparkFiles {
+		files[codec] = sparkFile(t, codec)
+	}
+	plain, _ := decode(files["lz4"])
+	files["plain"] = []byte(plain)
+	for codec, stored := range files {
+		whole, _ := decode(stored)
+		var lines string
+		var mark Mark
+		for step := 1; step <= 23; step++ {
+			var more strings.Builder
+			sofar := stored[mark.Stored : len(stored)*step/23]
+			next, err := DecodeFrom(&more, bytes.NewReader(sofar), mark)
+			if damage, damaged := errors.AsType[*DamageError](err); err != nil && (!damaged || !damage.Cut()) {
+				t.Fatalf("%s, step %d: %v", codec, step, err)
+			}
+			lines, mark = lines+more.String()[:next.Text-mark.Text], next
+		}
+		if lines != whole || mark.Stored < int64(len(stored))*3/4 {
+			t.Errorf("%s: %d of %d bytes of text, and the last mark at %d of %d", codec, len(lines), len(whole), mark.Stored, len(stored))
+		}
+	}
+}
+
 func TestBrokenDownloadIsNotDamage(t *testing.T) {
 	broken := fmt.Errorf("connection lost: %w", io.ErrUnexpectedEOF)
 	for codec := range sparkFiles {
-		for _, decode := range []func(io.Writer, io.Reader) error{Decode, DecodeOverlapped} {
+		for _, decode := range []func(io.Writer, io.Reader) error{Decode, decodeOverlapped} {
 			err := decode(io.Discard, io.MultiReader(bytes.NewReader(sparkFile(t, codec)[:9000]), iotest.ErrReader(broken)))
 			if _, damaged := errors.AsType[*DamageError](err); damaged || !errors.Is(err, broken) {
 				t.Errorf("%s: %v", codec, err)
@@ -90,7 +121,7 @@ func (w failingWriter) Write([]byte) (int, error) { return 0, w.err }
 
 func TestWriterErrorComesBack(t *testing.T) {
 	stop := errors.New("stop")
-	for _, decode := range []func(io.Writer, io.Reader) error{Decode, DecodeOverlapped} {
+	for _, decode := range []func(io.Writer, io.Reader) error{Decode, decodeOverlapped} {
 		if err := decode(failingWriter{stop}, bytes.NewReader(sparkFile(t, "lzf"))); !errors.Is(err, stop) {
 			t.Errorf("got %v", err)
 		}

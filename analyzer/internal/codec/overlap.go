@@ -9,9 +9,9 @@ import (
 // overlapBuffers bounds how far decompression runs ahead of the writer.
 const overlapBuffers = 8
 
-// DecodeOverlapped is [Decode] with reading and decompression on a goroutine of
+// DecodeOverlapped is [DecodeFrom] with reading and decompression on a goroutine of
 // their own. It costs a copy of the text, and so pays only for large files.
-func DecodeOverlapped(w io.Writer, r io.Reader) error {
+func DecodeOverlapped(w io.Writer, r io.Reader, from Mark) (Mark, error) {
 	relay := &relay{
 		free: make(chan []byte, overlapBuffers),
 		full: make(chan []byte, overlapBuffers),
@@ -20,6 +20,7 @@ func DecodeOverlapped(w io.Writer, r io.Reader) error {
 	for range overlapBuffers {
 		relay.free <- nil
 	}
+	var last Mark
 	var decodeErr error
 	go func() {
 		defer close(relay.full)
@@ -28,7 +29,7 @@ func DecodeOverlapped(w io.Writer, r io.Reader) error {
 				decodeErr = &DamageError{"compressed", fmt.Errorf("decoder panicked: %v", cause)}
 			}
 		}()
-		decodeErr = Decode(relay, r)
+		last, decodeErr = DecodeFrom(relay, r, from)
 	}()
 	defer func() { // r must not be in use after the return
 		close(relay.stop)
@@ -38,11 +39,11 @@ func DecodeOverlapped(w io.Writer, r io.Reader) error {
 
 	for text := range relay.full {
 		if _, err := w.Write(text); err != nil {
-			return err
+			return Mark{}, err
 		}
 		relay.free <- text
 	}
-	return decodeErr
+	return last, decodeErr
 }
 
 // relay hands copies of what it is given to another goroutine.

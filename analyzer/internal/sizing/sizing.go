@@ -88,7 +88,7 @@ const reservedMiB = 300
 
 func (r *run) addMemory(s *app.Sizing, worker *app.Executor) {
 	a := r.App
-	metrics := &a.Usage.Metrics
+	metrics := a.Totals().Usage.Metrics
 	s.SpilledBytes, s.GCFraction = cmp.Or(metrics.DiskSpilledBytes, metrics.MemorySpilledBytes), metrics.GCFraction()
 	s.Caches = a.Caches()
 	for i := range a.Failures {

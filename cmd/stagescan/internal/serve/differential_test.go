@@ -254,7 +254,7 @@ func TestIntegrationTheAPIAnswersAsTheHistoryServerDoes(t *testing.T) {
 	state, opened := ours.dataset.State(), 0
 	for _, application := range state.Applications() {
 		for _, attempt := range application {
-			run, err := state.Open(t.Context(), attempt)
+			run, err := state.OpenWhole(t.Context(), attempt)
 			if err != nil {
 				t.Fatal(err)
 			}

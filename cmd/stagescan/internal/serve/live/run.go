@@ -45,15 +45,15 @@ func (s *State) OpenNamed(ctx context.Context, idOrKey, day string) (*Run, error
 
 // OpenRecent explains a run from its snapshot, or from its log if it has none. Of a long application it opens the latest days.
 func (s *State) OpenRecent(ctx context.Context, entry *index.Entry) (*Run, error) {
-	return s.open(ctx, entry, sink.Extent{MaxStages: min(int(entry.Stages), sink.RecentStages, s.maxStages())})
+	return s.open(ctx, entry, sink.Extent{MaxStages: min(entry.Stages, sink.RecentStages, s.maxStages())})
 }
 
 // OpenWhole is for answers that have no way to say that they are of a part.
 func (s *State) OpenWhole(ctx context.Context, entry *index.Entry) (*Run, error) {
-	if int(entry.Stages) > s.maxStages() {
+	if entry.Stages > s.maxStages() {
 		return nil, tooLarge(entry)
 	}
-	run, err := s.open(ctx, entry, sink.Extent{MaxStages: int(entry.Stages)})
+	run, err := s.open(ctx, entry, sink.Extent{MaxStages: entry.Stages})
 	if err == nil && run.App.Segment.IsCut() {
 		return nil, NotFound("the first days of %s were pruned; its page shows the rest", entry.ID)
 	}
@@ -102,7 +102,7 @@ func (s *State) explain(ctx context.Context, entry *index.Entry, extent sink.Ext
 	if err != nil {
 		return nil, err
 	}
-	if len(row.SegmentSnapshots) == 0 && row.PrunedBeforeDay == "" && int(entry.Stages) > s.maxStages() {
+	if len(row.SegmentSnapshots) == 0 && row.PrunedBeforeDay == "" && entry.Stages > s.maxStages() {
 		return nil, tooLarge(entry)
 	}
 	analysis, err := s.analysisOf(ctx, row, extent)

@@ -1,0 +1,90 @@
+package analyzer
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"io"
+
+	"github.com/stagescan/stagescan/analyzer/internal/codec"
+)
+
+// bookmark lets the replay of a single growing file go on after the last whole line that was read.
+type bookmark struct {
+	State []byte // the checkpoint at that line
+	Mark  codec.Mark
+	// Before is a digest of the stored bytes that end at the mark's offset. Spark only
+	// appends to a file, so one that still has these is taken to have all that precedes them.
+	Before []byte
+
+	Lines, Events          int64
+	BadLines, FirstBadLine int64
+	FirstCause             string
+}
+
+// checkedBytes is enough for several events, with their times and ids.
+const checkedBytes = 16 << 10
+
+var errRewritten = errors.New("the file no longer has what was read of it")
+
+// growsInPlace reports whether the log is one file that can be read from the middle.
+func (l Log) growsInPlace() bool { return len(l.Parts) == 1 && !l.rolls() && l.Parts[0].OpenAt != nil }
+
+// openAt opens a part at an offset, and returns the digest of what lies just before.
+func (p Part) openAt(ctx context.Context, offset int64) (io.ReadCloser, []byte, error) {
+	checked := min(offset, checkedBytes)
+	stored, err := p.OpenAt(ctx, offset-checked)
+	if err != nil {
+		return nil, nil, err
+	}
+	digest := sha256.New()
+	// One that ends early has another digest.
+	if _, err := io.Copy(digest, io.LimitReader(stored, checked)); err != nil {
+		return nil, nil, errors.Join(err, stored.Close())
+	}
+	return stored, digest.Sum(nil), nil
+}
+
+// open opens the part where the reader is to begin, and takes over the counts of what lies before.
+func (p *partReader) open() (io.ReadCloser, codec.Mark, error) {
+	from := p.from
+	if from == nil {
+		stored, err := p.part.Open(p.ctx)
+		return stored, codec.Mark{}, err
+	}
+	if p.part.Size <= from.Mark.Stored {
+		return nil, codec.Mark{}, errRewritten
+	}
+	stored, before, err := p.part.openAt(p.ctx, from.Mark.Stored)
+	if err != nil {
+		return nil, codec.Mark{}, err
+	}
+	if string(before) != string(from.Before) {
+		return nil, codec.Mark{}, errors.Join(errRewritten, stored.Close())
+	}
+	p.lines.Number, p.events = from.Lines, from.Events
+	p.badLines, p.firstBadLine, p.firstCause = from.BadLines, from.FirstBadLine, errors.New(from.FirstCause)
+	return stored, from.Mark, nil
+}
+
+// leaveBookmark notes how far the part has been read, before its unfinished last line is.
+// Only an application that has been cut gets one: any other is cheap to read again.
+func (p *partReader) leaveBookmark(mark codec.Mark) error {
+	state := &p.replayer.State
+	if mark.Stored == 0 || !p.log.InProgress || !p.log.growsInPlace() || !state.App.Segment.IsCut() {
+		return nil
+	}
+	stored, before, err := p.part.openAt(p.ctx, mark.Stored)
+	if err != nil {
+		return err
+	}
+	p.bookmark = &bookmark{Mark: mark, Before: before, Lines: p.lines.Number, Events: p.events, BadLines: p.badLines, FirstBadLine: p.firstBadLine}
+	if p.badLines > 0 {
+		p.bookmark.FirstCause = p.firstCause.Error()
+	}
+	decoded := &state.App.Reading.DecodedBytes
+	all := *decoded
+	*decoded = mark.Text
+	p.bookmark.State, *decoded = p.checkpoint(), all
+	return stored.Close()
+}
