@@ -46,32 +46,35 @@ func (p Part) openAt(ctx context.Context, offset int64) (io.ReadCloser, []byte, 
 }
 
 // open opens the part where the reader is to begin, and takes over the counts of what lies before.
-func (p *partReader) open() (io.ReadCloser, codec.Mark, error) {
+func (p *partReader) open() (io.ReadCloser, *codec.Mark, error) {
 	from := p.from
 	if from == nil {
 		stored, err := p.part.Open(p.ctx)
-		return stored, codec.Mark{}, err
+		if p.sealer == nil || !p.log.InProgress || !p.log.growsInPlace() {
+			return stored, nil, err
+		}
+		return stored, new(codec.Mark), err
 	}
 	if p.part.Size <= from.Mark.Stored {
-		return nil, codec.Mark{}, errRewritten
+		return nil, nil, errRewritten
 	}
 	stored, before, err := p.part.openAt(p.ctx, from.Mark.Stored)
 	if err != nil {
-		return nil, codec.Mark{}, err
+		return nil, nil, err
 	}
 	if string(before) != string(from.Before) {
-		return nil, codec.Mark{}, errors.Join(errRewritten, stored.Close())
+		return nil, nil, errors.Join(errRewritten, stored.Close())
 	}
 	p.lines.Number, p.events = from.Lines, from.Events
 	p.badLines, p.firstBadLine, p.firstCause = from.BadLines, from.FirstBadLine, errors.New(from.FirstCause)
-	return stored, from.Mark, nil
+	return stored, &from.Mark, nil
 }
 
 // leaveBookmark notes how far the part has been read, before its unfinished last line is.
 // Only an application that has been cut gets one: any other is cheap to read again.
 func (p *partReader) leaveBookmark(mark codec.Mark) error {
 	state := &p.replayer.State
-	if mark.Stored == 0 || !p.log.InProgress || !p.log.growsInPlace() || !state.App.Segment.IsCut() {
+	if mark.Stored == 0 || !p.log.InProgress || !state.App.Segment.IsCut() {
 		return nil
 	}
 	stored, before, err := p.part.openAt(p.ctx, mark.Stored)

@@ -36,11 +36,11 @@ type partReader struct {
 	part Part
 	last bool
 
-	stored   countingReader
-	decoded  int64
-	lines    eventlog.Lines
-	events   int64
-	numbered bool // it had Databricks' header
+	storedBefore int64 // in the earlier parts
+	decoded      int64
+	lines        eventlog.Lines
+	events       int64
+	numbered     bool // it had Databricks' header
 
 	badLines, firstBadLine int64
 	firstCause, lastCause  error
@@ -54,7 +54,7 @@ func (p *partReader) read() error {
 		return err
 	}
 	defer func() { _ = stored.Close() }() // everything needed has been read by then
-	p.stored.r = stored
+	p.stored.r, p.storedBefore = stored, p.stored.n.Load()
 
 	mark, err := p.decode(p, &p.stored, from)
 	damage, damaged := errors.AsType[*codec.DamageError](err)
@@ -109,7 +109,7 @@ func (p *partReader) Write(text []byte) (int, error) {
 	}
 	p.decoded += int64(len(text))
 	p.replayer.App.Reading.DecodedBytes += int64(len(text))
-	if p.decoded > freeExpansionBytes && p.decoded/p.limits.Expansion > p.stored.n.Load() {
+	if p.decoded > freeExpansionBytes && p.decoded/p.limits.Expansion > p.stored.n.Load()-p.storedBefore {
 		return 0, p.exceeds(fmt.Errorf("it expands beyond the limit of %d times its size", p.limits.Expansion))
 	}
 	return p.lines.Write(text)

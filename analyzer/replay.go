@@ -42,9 +42,10 @@ const overlapBytes = 16 << 20
 type reader struct {
 	log      Log
 	limits   Limits
-	decode   func(io.Writer, io.Reader, codec.Mark) (codec.Mark, error)
+	decode   func(io.Writer, io.Reader, *codec.Mark) (codec.Mark, error)
 	decoder  *eventlog.Decoder
 	replayer *replay.Replayer
+	stored   countingReader       // the part that is being read, and the bytes of all so far
 	observe  func(eventlog.Event) // if set, sees each event after the replayer
 	probing  bool                 // the first event is all that is wanted
 	sealer   *sealer              // if set, cuts the application into segments
@@ -68,7 +69,22 @@ func newReader(log Log, limits Limits, state replay.State) *reader {
 	if log.size() >= overlapBytes {
 		r.decode = codec.DecodeOverlapped
 	}
+	r.replayer.Growth = r.growth
 	return r
+}
+
+// growth estimates how many times as large the model will become, by how much of the log is still to be read.
+func (r *reader) growth() float64 {
+	a, read := &r.replayer.App, r.stored.n.Load()
+	if r.resumed || read == 0 {
+		return 1
+	}
+	growth := float64(r.log.size()) / float64(read)
+	if r.sealer != nil { // then it holds a few days at most
+		growth = min(growth, float64((r.sealer.minAge+r.sealer.day).Milliseconds())/float64(max(a.Lifetime().Millis().V, 1)))
+	}
+	// Room that is set aside counts against the limit, which a wrong guess must not exceed.
+	return min(growth, float64(r.limits.MemoryBytes/4)/float64(max(r.replayer.Weight, 1)))
 }
 
 func (r *reader) readAll(ctx context.Context) (*app.Application, error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 )
 
 const spoolMemoryBytes = 8 << 20
@@ -21,6 +22,9 @@ type Spool struct {
 // Write appends p.
 func (s *Spool) Write(p []byte) (int, error) {
 	if s.file == nil && len(s.memory)+len(p) <= spoolMemoryBytes {
+		if len(p) > cap(s.memory)-len(s.memory) { // append would grow it by only a quarter at a time
+			s.memory = slices.Grow(s.memory, max(len(p), min(len(s.memory), spoolMemoryBytes-len(s.memory))))
+		}
 		s.memory = append(s.memory, p...)
 		s.size += int64(len(p))
 		return len(p), nil

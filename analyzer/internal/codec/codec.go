@@ -5,6 +5,7 @@ package codec
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -58,13 +59,15 @@ var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, buffer
 // is given. Errors of r and w are returned as they are, so that a broken
 // download is never taken for damage; any other is a [*DamageError].
 func Decode(w io.Writer, r io.Reader) error {
-	_, err := DecodeFrom(w, r, Mark{})
+	_, err := DecodeFrom(w, r, nil)
 	return err
 }
 
 // DecodeFrom is [Decode] for the text after a mark, given the file from the mark's offset on. It returns
 // the mark of the last line's end, also beside damage. That has no offset if the file can only be read from its start.
-func DecodeFrom(w io.Writer, r io.Reader, from Mark) (Mark, error) {
+// Without a mark it begins at the start, and spares itself the search for the next.
+func DecodeFrom(w io.Writer, r io.Reader, mark *Mark) (Mark, error) {
+	from := *cmp.Or(mark, new(Mark))
 	source := &watchedReader{r: r, offset: from.Stored}
 	buffered := readers.Get().(*bufio.Reader)
 	buffered.Reset(source)
@@ -85,7 +88,11 @@ func DecodeFrom(w io.Writer, r io.Reader, from Mark) (Mark, error) {
 		w: text, format: found, stored: buffered, source: source,
 		skip: from.Skip, text: from.Text - from.Skip, unitStored: from.Stored, unitText: from.Text - from.Skip, last: from,
 	}
-	err := found.decode(marks, buffered)
+	var out io.Writer = marks
+	if mark == nil {
+		out = text
+	}
+	err := found.decode(out, buffered)
 	if source.err != nil {
 		return Mark{}, source.err
 	}

@@ -42,7 +42,7 @@ func decode(stored []byte) (string, error) {
 }
 
 func decodeOverlapped(w io.Writer, r io.Reader) error {
-	_, err := DecodeOverlapped(w, r, Mark{})
+	_, err := DecodeOverlapped(w, r, nil)
 	return err
 }
 
@@ -91,7 +91,7 @@ func TestAGrowingFileGoesOnFromItsLastMark(t *testing.T) {
 		for step := 1; step <= 23; step++ {
 			var more strings.Builder
 			sofar := stored[mark.Stored : len(stored)*step/23]
-			next, err := DecodeFrom(&more, bytes.NewReader(sofar), mark)
+			next, err := DecodeFrom(&more, bytes.NewReader(sofar), &mark)
 			if damage, damaged := errors.AsType[*DamageError](err); err != nil && (!damaged || !damage.Cut()) {
 				t.Fatalf("%s, step %d: %v", codec, step, err)
 			}

@@ -11,7 +11,7 @@ const overlapBuffers = 8
 
 // DecodeOverlapped is [DecodeFrom] with reading and decompression on a goroutine of
 // their own. It costs a copy of the text, and so pays only for large files.
-func DecodeOverlapped(w io.Writer, r io.Reader, from Mark) (Mark, error) {
+func DecodeOverlapped(w io.Writer, r io.Reader, from *Mark) (Mark, error) {
 	relay := &relay{
 		free: make(chan []byte, overlapBuffers),
 		full: make(chan []byte, overlapBuffers),

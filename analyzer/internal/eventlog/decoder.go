@@ -48,8 +48,8 @@ func (d *Decoder) TextBytes() int64 { return d.texts.total }
 // Forget lets go of the strings decoded so far, once the model that shared them is gone.
 func (d *Decoder) Forget() { d.texts = texts{} }
 
-// Decode returns the event on a line. Task events and a [RawPlan] are valid
-// until the next call; everything else is the caller's to keep.
+// Decode returns the event on a line. Task events, [Properties] and a [RawPlan] are
+// valid until the next call; everything else is the caller's to keep.
 func (d *Decoder) Decode(line []byte) (Event, error) {
 	if !d.GeneralOnly && !d.TaskRecords {
 		if event := d.fastTaskEvent(line); event != nil {

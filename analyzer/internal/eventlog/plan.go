@@ -37,16 +37,17 @@ type rawProperty struct {
 	key, value rawText
 }
 
-// CopyFrom makes p a copy of other, reusing p's memory.
-func (p *RawPlan) CopyFrom(other *RawPlan) {
-	p.text = append(p.text[:0], other.text...)
-	p.nodes = append(p.nodes[:0], other.nodes...)
-	p.metrics = append(p.metrics[:0], other.metrics...)
-	p.metadata = append(p.metadata[:0], other.metadata...)
-}
+// Swap exchanges two plans. The decoder then reads its next into the memory that it got back.
+func (p *RawPlan) Swap(other *RawPlan) { *p, *other = *other, *p }
+
+// Clear empties the plan, and keeps its memory.
+func (p *RawPlan) Clear() { *p = RawPlan{p.text[:0], p.nodes[:0], p.metrics[:0], p.metadata[:0]} }
 
 // TextBytes returns the size of the plan's strings.
 func (p *RawPlan) TextBytes() int64 { return int64(len(p.text)) }
+
+// Metrics counts the plan's metrics.
+func (p *RawPlan) Metrics() int { return len(p.metrics) }
 
 // MetricIDs iterates over the accumulators of the plan's metrics.
 func (p *RawPlan) MetricIDs(yield func(int64) bool) {
@@ -63,7 +64,7 @@ func (p *RawPlan) keep(raw []byte) rawText {
 }
 
 func (d *Decoder) rawPlan() *RawPlan {
-	d.plan.CopyFrom(&RawPlan{})
+	d.plan.Clear()
 	if d.scan.Peek() == '{' {
 		d.planNode(-1)
 	}
@@ -125,11 +126,18 @@ func (d *Decoder) BuildPlan(raw *RawPlan, withMetrics bool) app.Plan {
 	}
 	bytesOf := func(t rawText) []byte { return t.in(raw.text) }
 	plan := make(app.Plan, len(raw.nodes))
+	// Most nodes have one child, and those lists share one allocation.
+	firstChildren := make([]int, len(raw.nodes))
 	for i, node := range raw.nodes {
 		plan[i] = app.PlanNode{Name: d.texts.get(bytesOf(node.name)), Description: d.texts.get(bytesOf(node.description)), Parent: node.parent}
-		if node.parent >= 0 {
-			plan[node.parent].Children = append(plan[node.parent].Children, i)
+		if node.parent < 0 {
+			continue
 		}
+		parent := &plan[node.parent]
+		if parent.Children == nil {
+			parent.Children = firstChildren[i : i : i+1]
+		}
+		parent.Children = append(parent.Children, i)
 	}
 	for _, property := range raw.metadata {
 		node := &plan[property.node]

@@ -2,6 +2,8 @@ package eventlog
 
 import (
 	"bytes"
+	"cmp"
+	"slices"
 
 	"github.com/stagescan/stagescan/analyzer/app"
 )
@@ -13,6 +15,7 @@ type propertyMemo struct {
 	parsed *Properties
 	// places locates each of parsed.List in raw. spare is the room for the next.
 	places, spare []propertyPlace
+	spareList     []app.Property
 }
 
 // propertyPlace is where a key's content and a whole string value start and end.
@@ -41,7 +44,7 @@ func (d *Decoder) properties() *Properties {
 		return nil
 	}
 	object, origin := d.scan.Rest(), d.scan.Pos()
-	parsed, places := &Properties{make([]app.Property, 0, len(last.places)+4)}, last.spare[:0]
+	parsed, places := &Properties{slices.Grow(last.spareList[:0], len(last.places)+4)}, last.spare[:0]
 	next := 0
 	for key := range d.scan.Fields {
 		start := d.scan.Pos() - origin
@@ -62,7 +65,7 @@ func (d *Decoder) properties() *Properties {
 		places = append(places, place)
 	}
 	if d.scan.Err() == nil {
-		*last = propertyMemo{append(last.raw[:0], d.scan.Since(origin)...), parsed, places, last.places}
+		*last = propertyMemo{append(last.raw[:0], d.scan.Since(origin)...), parsed, places, last.places, cmp.Or(last.parsed, new(Properties)).List}
 	}
 	return parsed
 }

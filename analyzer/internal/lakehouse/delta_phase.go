@@ -3,6 +3,7 @@ package lakehouse
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/stagescan/stagescan/analyzer/app"
@@ -34,11 +35,13 @@ func labelledPhase(description string) (phase app.Phase) {
 	return phase
 }
 
-// deltaFrames are classes and methods in a call stack, the more telling first. Streams log no stacks.
-var deltaFrames = []struct {
+type deltaFrame struct {
 	frame string
 	phase app.Phase
-}{
+}
+
+// deltaFrames are classes and methods in a call stack, the more telling first. Streams log no stacks.
+var deltaFrames = []deltaFrame{
 	{".Checkpoints", app.PhaseCheckpoint},
 	{".DMLWithDeletionVectorsHelper", app.PhaseDeletionVectors},
 	{".DeletionVectorBitmapGenerator", app.PhaseDeletionVectors},
@@ -49,13 +52,15 @@ var deltaFrames = []struct {
 	{".writeInsertsOnly", app.PhaseDataWrite},
 }
 
-func framedPhase(stack string) app.Phase {
-	for _, f := range deltaFrames {
-		if strings.Contains(stack, f.frame) {
-			return f.phase
+func (r *run) framedPhase(stack string) app.Phase {
+	phase, known := r.framed[stack]
+	if !known {
+		if i := slices.IndexFunc(deltaFrames, func(f deltaFrame) bool { return strings.Contains(stack, f.frame) }); i >= 0 {
+			phase = deltaFrames[i].phase
 		}
+		r.framed[stack] = phase
 	}
-	return ""
+	return phase
 }
 
 // deltaQuery is what the plan and the stack of one query say.
@@ -91,7 +96,7 @@ func (r *run) readDeltaQuery(q *app.Query, operation app.Operation) (d deltaQuer
 		}
 	}
 	if d.readsLog || operation != app.OperationRead {
-		d.framed = framedPhase(q.Details)
+		d.framed = r.framedPhase(q.Details)
 	}
 	if operation == app.OperationMerge {
 		d.sides = sidesOf(q.Plan, readsDeltaTarget)
@@ -144,7 +149,7 @@ func (d deltaQuery) logPhase(s *app.Stage, operation app.Operation) app.Phase {
 }
 
 func (r *run) deltaRowPhase(s *app.Stage, q *app.Query, d deltaQuery, operation app.Operation) app.Phase {
-	phase := cmp.Or(labelledPhase(s.Description), d.framed, framedPhase(s.Details))
+	phase := cmp.Or(labelledPhase(s.Description), d.framed, r.framedPhase(s.Details))
 	wrote := s.Metrics.OutputRecords > 0
 	switch {
 	case phase == app.PhaseCheckpoint:

@@ -19,6 +19,7 @@ type run struct {
 	app        *app.Application
 	statements []*statement.Statement
 	tables     *naming.Directory
+	framed     map[string]app.Phase // by call stack, of which many stages share one
 }
 
 // draft is a write that has yet to be measured.
@@ -38,7 +39,7 @@ type stage struct {
 
 // Attribute explains an application. hudi may be nil.
 func Attribute(a *app.Application, hudi *app.Hudi, statements []*statement.Statement, tables *naming.Directory) app.Lakehouse {
-	r := &run{a, statements, tables}
+	r := &run{a, statements, tables, map[string]app.Phase{}}
 	hudiWrites := r.hudi(hudi)
 	deltaWrites, deltaReads := r.delta()
 	// Where two claim a stage the later wins, as the format that the statement itself names.

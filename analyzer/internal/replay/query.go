@@ -34,15 +34,19 @@ func (r *Replayer) queryStart(e *eventlog.QueryStart) {
 	})
 	r.Weight += recordWeight
 	open := new(OpenQuery)
+	open.latest.Swap(&r.sparePlan)
 	r.OpenQueries[e.ID] = open
 	r.setPlan(open, e.Plan, 0)
 }
 
 func (r *Replayer) setPlan(o *OpenQuery, plan *eventlog.RawPlan, jobsStarted int) {
 	r.RawPlanBytes += plan.TextBytes() - o.latest.TextBytes()
-	o.latest.CopyFrom(plan)
+	o.latest.Swap(plan)
 	o.pending = true
-	for id := range plan.MetricIDs {
+	if o.Announced == nil {
+		o.Announced = make(map[int64]int, o.latest.Metrics())
+	}
+	for id := range o.latest.MetricIDs {
 		o.announce(id, jobsStarted)
 	}
 }
@@ -134,6 +138,8 @@ func (r *Replayer) closeQuery(id int64, ended bool) {
 	query := &r.App.Queries[r.queries[id]]
 	values := r.metricValues(query, r.OpenQueries[id])
 	r.RawPlanBytes -= r.OpenQueries[id].latest.TextBytes()
+	r.sparePlan.Swap(&r.OpenQueries[id].latest)
+	r.sparePlan.Clear()
 	delete(r.OpenQueries, id)
 
 	for i := range query.Plan {

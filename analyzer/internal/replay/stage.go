@@ -34,23 +34,39 @@ type recentStage struct {
 	open  *OpenStage
 }
 
-// maxDoubledStages is how far the list of stages, each a kilobyte, doubles
-// where append would copy it again for every quarter.
-const maxDoubledStages = 8192
-
 func (r *Replayer) stageIndex(key app.StageRef) int {
 	i, known := r.stages[key]
 	if !known {
 		i = len(r.App.Stages)
-		room := cap(r.App.Stages)
-		if i == room && i < maxDoubledStages {
-			r.App.Stages = slices.Grow(r.App.Stages, i+1)
+		if i == cap(r.App.Stages) {
+			r.App.Stages = append(make([]app.Stage, 0, r.roomForStages(i)), r.App.Stages...)
+			r.Weight += int64(cap(r.App.Stages)-i) * stageWeight
 		}
 		r.App.Stages = append(r.App.Stages, app.Stage{ID: key.ID, Attempt: key.Attempt, Status: app.StagePending})
 		r.indexStage(i)
-		r.Weight += stageExtraWeight + int64(cap(r.App.Stages)-room)*stageWeight
+		r.Weight += stageExtraWeight
 	}
 	return i
+}
+
+// roomForStages sizes the list of stages, each of which takes over a kilobyte. While it is copied
+// it is held twice, so it is best made once, for as many as the rest of the log is likely to bring.
+func (r *Replayer) roomForStages(held int) int {
+	const (
+		fewToJudgeBy = 32
+		mostGrowth   = 8
+		maxDoubled   = 8192
+	)
+	least := held + max(min(held, maxDoubled), held/4, 4)
+	if held < fewToJudgeBy || r.Growth == nil {
+		return least
+	}
+	// A guess from few stages may be far off, so a large one is approached in steps that end at it.
+	expected := float64(held) * r.Growth() * 1.05
+	for expected > mostGrowth*float64(held) {
+		expected /= 4
+	}
+	return max(int(expected), least)
 }
 
 func (r *Replayer) indexStage(i int) {

@@ -63,6 +63,8 @@ type Replayer struct {
 	Overlap bool
 	// RawPlanBytes is the text that the plans of open queries hold.
 	RawPlanBytes int64
+	// Growth, if set, estimates how many times as large the state will become.
+	Growth func() float64
 
 	decoder *eventlog.Decoder
 
@@ -75,8 +77,9 @@ type Replayer struct {
 	blockManagers map[string]int
 	taskFailures  map[failureKey]int
 
-	recent recentStage
-	labels struct { // the last properties seen, and what they gave
+	sparePlan eventlog.RawPlan // the memory of the last query that closed
+	recent    recentStage
+	labels    struct { // the last properties seen, and what they gave
 		from   *eventlog.Properties
 		result app.Labels
 	}

@@ -1,6 +1,10 @@
 package replay
 
-import "github.com/stagescan/stagescan/analyzer/internal/eventlog"
+import (
+	"slices"
+
+	"github.com/stagescan/stagescan/analyzer/internal/eventlog"
+)
 
 // Total combines the updates of one accumulator. Negative ones mean "no value".
 type Total struct {
@@ -19,6 +23,9 @@ type Totals struct {
 }
 
 func (t *Totals) add(updates []eventlog.Update) {
+	if t.List == nil {
+		t.List = make([]Total, 0, len(updates))
+	}
 	// Tasks of one stage mostly list the same accumulators in the same order.
 	next := 0
 	for _, update := range updates {
@@ -32,7 +39,17 @@ func (t *Totals) add(updates []eventlog.Update) {
 	}
 }
 
+// fewTotals is up to how many a search beats a map, which a stage of few tasks would build for nothing.
+const fewTotals = 64
+
 func (t *Totals) find(id int64) int {
+	if len(t.List) < fewTotals {
+		if i := slices.IndexFunc(t.List, func(total Total) bool { return total.ID == id }); i >= 0 {
+			return i
+		}
+		t.List = append(t.List, Total{ID: id})
+		return len(t.List) - 1
+	}
 	if t.index == nil {
 		t.index = make(map[int64]int)
 		for i := range t.List {

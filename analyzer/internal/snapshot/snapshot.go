@@ -75,7 +75,7 @@ func Encode(pointer any) []byte {
 	v := reflect.ValueOf(pointer)
 	e.value(e.layoutOf(v.Type().Elem()), v.UnsafePointer())
 	e.pack()
-	small := e.packed.size <= frameSize // a huge log must not leave its buffers behind
+	small := e.packed.size <= maxPooledBody // a huge log must not leave its buffers behind
 	data := e.packed.seal()
 	if small {
 		e.reset()
@@ -90,7 +90,9 @@ var encoders = sync.Pool{New: func() any {
 
 // frameSize is how much of a body gathers before it is compressed. Growing a
 // whole large body takes several times its size.
-const frameSize = 4 << 20
+const frameSize = 1 << 20
+
+const maxPooledBody = 16 << 20
 
 // envelope is a snapshot in the making.
 type envelope struct {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+	"unsafe"
 )
 
 // A block is a sequence of segments, each of which is
@@ -111,31 +112,34 @@ func appendText(dst []byte, s string) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(s))), s...)
 }
 
-// decodeSegment appends a segment's rows to columns and returns their number.
-func decodeSegment(body []byte, s *Schema, columns []vector) (int, error) {
-	d := segmentDecoder{data: body, text: string(body)}
+// openSegment returns a decoder for a segment's columns, in their order. It keeps nothing of body.
+func openSegment(body []byte) (segmentDecoder, error) {
+	text := string(body)
+	d := segmentDecoder{data: unsafe.Slice(unsafe.StringData(text), len(text)), text: text}
 	rows := d.uvarint()
-	if rows > segmentRows {
-		return 0, ErrBadBlock
+	if d.rows = int(rows); d.bad || rows > segmentRows {
+		return d, ErrBadBlock
 	}
-	for i, field := range s.Fields {
-		columns[i].reserve(field.Kind, int(rows))
-		if field.Kind.nested() {
-			d.lists(&columns[i], field.Kind, int(rows))
-		} else {
-			d.runs(&columns[i], field.Kind, int(rows))
-		}
-	}
-	if d.bad || d.at != len(body) {
-		return 0, ErrBadBlock
-	}
-	return int(rows), nil
+	return d, nil
 }
+
+// column appends the next column's rows to v.
+func (d *segmentDecoder) column(v *vector, kind Kind) {
+	if kind.nested() {
+		d.lists(v, kind, d.rows)
+	} else {
+		d.runs(v, kind, d.rows)
+	}
+}
+
+// isWhole reports whether the columns that were read were sound, and all of the segment.
+func (d *segmentDecoder) isWhole() bool { return !d.bad && d.at == len(d.data) }
 
 // segmentDecoder reads a segment's body. Once it is bad, its results mean nothing.
 type segmentDecoder struct {
-	data []byte
-	text string // one copy of data, which all strings share
+	text string // the body, which all strings share
+	data []byte // the same memory, for reading numbers
+	rows int
 	at   int
 	bad  bool
 }

@@ -123,3 +123,13 @@ func FuzzSegment(f *testing.F) {
 		}
 	})
 }
+
+// decodeSegment appends a segment's rows to columns, as a writer does, and returns their number.
+func decodeSegment(body []byte, s *Schema, columns []vector) (int, error) {
+	segment, err := openSegment(body)
+	if err != nil {
+		return 0, err
+	}
+	w := Writer{schema: s, columns: columns, segments: []segmentDecoder{segment}, buffered: len(columns[0].valid) + segment.rows}
+	return segment.rows, w.decodeSegments()
+}

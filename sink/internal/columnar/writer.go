@@ -30,8 +30,11 @@ type Writer struct {
 	// editTexts, if set, is applied to each row group before it is written.
 	editTexts TextEdit
 
-	columns   []vector // the row group that is being gathered
-	buffered  int      // its rows
+	// The row group that is being gathered: columns, and then segments. Those are decoded
+	// a column at a time as it is written, which is a small part of the memory that all would take.
+	columns   []vector
+	segments  []segmentDecoder
+	buffered  int // its rows
 	textBytes int
 	written   int64 // rows in earlier row groups
 }
@@ -71,11 +74,12 @@ func (w *Writer) Append(block []byte) error {
 			if err != nil {
 				return err
 			}
-			rows, err := decodeSegment(body, w.schema, w.columns)
+			segment, err := openSegment(body)
 			if err != nil {
 				return err
 			}
-			if err := w.added(rows, len(body)); err != nil {
+			w.segments = append(w.segments, segment)
+			if err := w.added(segment.rows, len(body)); err != nil {
 				return err
 			}
 			block = rest
@@ -90,6 +94,9 @@ func (w *Writer) Append(block []byte) error {
 func (w *Writer) Copy(f *File, into Into, keep func() bool) error {
 	return w.do(func() error {
 		if err := f.fits(w.schema); err != nil {
+			return err
+		}
+		if err := w.decodeSegments(); err != nil {
 			return err
 		}
 		src := make([]vector, len(w.schema.Fields))
@@ -183,25 +190,64 @@ func (w *Writer) added(rows, textBytes int) error {
 	return w.flush()
 }
 
-func (w *Writer) flush() error {
-	if w.buffered == 0 {
-		return nil
+// decodeColumn appends the segments' next column to v, which then has all the row group's rows.
+func (w *Writer) decodeColumn(v *vector, kind Kind) error {
+	v.reserve(kind, w.buffered-len(v.valid))
+	for i := range w.segments {
+		if w.segments[i].column(v, kind); w.segments[i].bad {
+			return ErrBadBlock
+		}
 	}
-	if w.editTexts != nil {
+	return nil
+}
+
+// dropSegments lets go of the segments, once all their columns are decoded.
+func (w *Writer) dropSegments() error {
+	damaged := slices.ContainsFunc(w.segments, func(d segmentDecoder) bool { return !d.isWhole() })
+	clear(w.segments)
+	if w.segments = w.segments[:0]; damaged {
+		return ErrBadBlock
+	}
+	return nil
+}
+
+// decodeSegments moves all their rows to the columns.
+func (w *Writer) decodeSegments() error {
+	for i, f := range w.schema.Fields {
+		if err := w.decodeColumn(&w.columns[i], f.Kind); err != nil {
+			return err
+		}
+	}
+	return w.dropSegments()
+}
+
+func (w *Writer) flush() error {
+	if w.editTexts != nil || w.buffered == 0 {
+		if err := w.decodeSegments(); err != nil || w.buffered == 0 {
+			return err
+		}
 		w.editTexts.apply(w.schema.Fields, w.columns)
 	}
 	group, err := w.parquet.AppendRowGroupChecked()
 	if err != nil {
 		return err
 	}
-	c := chunks.Get().(*chunk)
+	c, scratch := chunks.Get().(*chunk), scratchVectors.Get().(*vector)
 	defer chunks.Put(c)
+	defer scratchVectors.Put(scratch)
 	for i, f := range w.schema.Fields {
-		if err := c.write(group, f.Kind, &w.columns[i]); err != nil {
+		column := &w.columns[i]
+		if len(column.valid) == 0 {
+			column = scratch
+		}
+		err := w.decodeColumn(column, f.Kind)
+		if err == nil {
+			err = c.write(group, f.Kind, column)
+		}
+		if column.reset(); err != nil {
 			return fmt.Errorf("column %s: %w", f.Name, err)
 		}
-		w.columns[i].reset()
 	}
 	w.written, w.buffered, w.textBytes = w.Rows(), 0, 0
-	return group.Close()
+	return errors.Join(w.dropSegments(), group.Close())
 }
