@@ -102,6 +102,7 @@ func (c Config) apply(analysis *app.Analysis) {
 	thresholds, _ := threshold.Override(findings.Defaults(), c.Findings) // as above
 	found := findings.Find(analysis, thresholds, c.Disable)
 	analysis.Findings, analysis.Withheld, analysis.RecoverableCoreMillis = found.Findings, found.Withheld, found.RecoverableCoreMillis
+	analysis.Streams = found.Streams
 	analysis.Sizing = sizing.Of(analysis, found.Spilling, found.Narrow)
 
 	earlier := &analysis.Earlier

@@ -16,6 +16,7 @@ type Analysis struct {
 	Hudi      *Hudi      // nil unless the application used Hudi
 	Lakehouse Lakehouse
 	Lineage   Lineage
+	Streams   []StreamHealth // one for each run of a stream
 	Identity  Identity
 	Platform  Platform
 	Gluten    *Gluten

@@ -15,7 +15,8 @@ type Finding struct {
 	Table                 string // the table or the scanned data
 	Format                Format // of a Hudi, Delta or Iceberg table
 	Phase                 Phase
-	Occurrences           int64 // stage attempts, scans or commits folded into it
+	Stream                string // the name of the streaming query
+	Occurrences           int64  // stage attempts, scans or commits folded into it
 
 	Evidence, Threshold, Advice string
 	Setting                     string // the setting to move, if there is one

@@ -87,33 +87,6 @@ type Metric struct {
 	UIValue Opt[int64]
 }
 
-// StreamBatch is one progress report of a Structured Streaming query.
-type StreamBatch struct {
-	StreamID, RunID, Name string
-	BatchID               int64
-	StartedAt             Time
-	InputRows             Opt[int64]
-	DurationsMillis       []Count // by step: addBatch, triggerExecution and the like
-	StateRows             Opt[int64]
-	StateMemoryBytes      Opt[int64]
-	Sources               []StreamSource
-	Sink                  string
-}
-
-// StreamSource is one source's part in a micro-batch.
-type StreamSource struct {
-	Description string
-	InputRows   Opt[int64]
-}
-
-// Stream is one run of a Structured Streaming query. A restart keeps the ID and has a new RunID.
-type Stream struct {
-	ID, RunID, Name string
-	StartedAt       Time
-	EndedAt         Time // of the last event before its termination; unknown if it outlived the application
-	Failed          bool // it terminated with an exception
-}
-
 // QueryDetail is what a log says of a SQL execution, beyond what a model keeps.
 type QueryDetail struct {
 	PlanText string                 // the last plan, as EXPLAIN prints it

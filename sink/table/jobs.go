@@ -8,9 +8,8 @@ import (
 )
 
 type (
-	jobRow         = row[app.Job]
-	gapRow         = row[gap]
-	streamBatchRow = row[app.StreamBatch]
+	jobRow = row[app.Job]
+	gapRow = row[gap]
 )
 
 var jobsTable = newAppTable("jobs", "One row per Spark job. A recurring application is `apps.job_key`, which is something else.",
@@ -67,25 +66,3 @@ func describeJob(a *app.Application, id app.Opt[int]) string {
 	}
 	return job.Description
 }
-
-var streamBatchesTable = newAppTable("stream_batches", "One row per progress report of a Structured Streaming query.",
-	func(a *app.Analysis) []app.StreamBatch { return a.App.Batches },
-	columnar.Text("stream_id", "The streaming query, across restarts.", func(r streamBatchRow) string { return r.v.StreamID }),
-	columnar.Text("stream_run_id", "This start of it.", func(r streamBatchRow) string { return r.v.RunID }),
-	columnar.Text("stream_name", "Its name.", func(r streamBatchRow) string { return r.v.Name }),
-	columnar.Int("batch_id", "The micro-batch.", func(r streamBatchRow) int64 { return r.v.BatchID }),
-	columnar.Time("started_at", "When the trigger fired.", func(r streamBatchRow) app.Time { return r.v.StartedAt }),
-	columnar.OptInt("duration_ms", "The whole trigger: Spark's `triggerExecution`.", func(r streamBatchRow) app.Opt[int64] {
-		for _, step := range r.v.DurationsMillis {
-			if step.Name == "triggerExecution" {
-				return app.Some(step.N)
-			}
-		}
-		return app.Opt[int64]{}
-	}),
-	columnar.Counts("steps_ms", "Time by step, such as `addBatch`.", func(r streamBatchRow) []app.Count { return r.v.DurationsMillis }),
-	columnar.OptInt("input_rows", "Rows from all sources.", func(r streamBatchRow) app.Opt[int64] { return r.v.InputRows }),
-	columnar.OptInt("state_rows", "Rows in the state stores.", func(r streamBatchRow) app.Opt[int64] { return r.v.StateRows }),
-	columnar.OptInt("state_memory_bytes", "Memory of the state stores.", func(r streamBatchRow) app.Opt[int64] { return r.v.StateMemoryBytes }),
-	columnar.Text("sink", "The sink's description.", func(r streamBatchRow) string { return r.v.Sink }),
-)

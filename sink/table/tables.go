@@ -20,7 +20,7 @@ import (
 // which the column "log" names.
 var appTables = []appTable{
 	ofWhole(appsTable), ofWhole(usageTable), jobsTable, stagesTable, executorsTable, ofWhole(configsTable), failuresTable,
-	queriesTable, operatorsTable, gapsTable, streamBatchesTable,
+	queriesTable, operatorsTable, gapsTable, streamsTable, streamBatchesTable,
 	findingsTable, ofWhole(sizingTable), writesTable, tableAccessTable, hudiSpansTable, hudiSpanEvidenceTable, ofWhole(glutenAppsTable), ofWhole(glutenBlockersTable),
 }
 

@@ -170,6 +170,8 @@ func (d *Decoder) event(name string) Event {
 		return d.streamEnd()
 	case streamEvent + "QueryProgressEvent":
 		return d.streamProgress()
+	case streamEvent + "QueryIdleEvent":
+		return d.streamIdle(name)
 	}
 	return d.other(name)
 }

@@ -40,6 +40,17 @@ func (d *Decoder) streamEnd() *StreamEnd {
 	return e
 }
 
+// streamIdle keeps only the time. From Spark 3.5, it is all that shows an application with an idle stream to be alive.
+func (d *Decoder) streamIdle(name string) *Other {
+	e := &Other{Name: name, Stock: true}
+	for key := range d.scan.Fields {
+		if string(key) == "timestamp" {
+			e.At = d.isoTime()
+		}
+	}
+	return e
+}
+
 func (d *Decoder) isoTime() app.Time {
 	at, err := time.Parse(time.RFC3339, string(d.scan.Raw()))
 	if err != nil {
@@ -76,43 +87,79 @@ func (d *Decoder) streamBatch(batch *app.StreamBatch) {
 			for step := range d.scan.Fields {
 				batch.DurationsMillis = append(batch.DurationsMillis, app.Count{Name: d.texts.get(step), N: d.scan.Int()})
 			}
+		case "eventTime":
+			d.eventTimes(batch)
 		case "sources":
 			for range d.scan.Elements {
-				source := d.streamSource()
+				source, rowsPerSecond := d.streamSource()
 				batch.Sources = append(batch.Sources, source)
-				if source.InputRows.Valid {
-					batch.InputRows = app.Some(batch.InputRows.V + source.InputRows.V)
+				addKnown(&batch.InputRows, source.InputRows)
+				if since := sincePrevious(source.InputRows.V, rowsPerSecond); since.Valid {
+					batch.SincePreviousMillis = since
 				}
 			}
 		case "stateOperators":
-			d.sumFields(map[string]*app.Opt[int64]{"numRowsTotal": &batch.StateRows, "memoryUsedBytes": &batch.StateMemoryBytes})
+			for range d.scan.Elements {
+				d.stateOperator(batch)
+			}
 		case "sink":
-			batch.Sink = d.textField("description")
+			d.streamSink(batch)
 		}
 	}
 }
 
-func (d *Decoder) streamSource() (source app.StreamSource) {
+func (d *Decoder) eventTimes(batch *app.StreamBatch) {
+	for key := range d.scan.Fields {
+		switch string(key) {
+		case "watermark": // until it is first set, it is the epoch, and so unknown
+			batch.Watermark = d.isoTime()
+		case "max":
+			batch.NewestEventAt = d.isoTime()
+		}
+	}
+}
+
+func (d *Decoder) stateOperator(batch *app.StreamBatch) {
+	var operator app.StateOperator
+	for key := range d.scan.Fields {
+		switch string(key) {
+		case "operatorName":
+			operator.Name = d.text()
+		case "numRowsTotal":
+			operator.Rows = d.count()
+		case "numRowsRemoved":
+			operator.RemovedRows = d.count()
+		case "numRowsDroppedByWatermark":
+			operator.LateRows = d.count()
+		case "memoryUsedBytes":
+			addKnown(&batch.StateMemoryBytes, d.count())
+		}
+	}
+	addKnown(&batch.StateRows, operator.Rows)
+	batch.StateOperators = append(batch.StateOperators, operator)
+}
+
+func (d *Decoder) streamSink(batch *app.StreamBatch) {
 	for key := range d.scan.Fields {
 		switch string(key) {
 		case "description":
-			source.Description = d.text()
-		case "numInputRows":
-			source.InputRows = d.optInt()
+			batch.Sink = d.text()
+		case "numOutputRows":
+			batch.OutputRows = d.count()
 		}
 	}
-	return source
 }
 
-// sumFields adds up the named numbers over a list of objects.
-func (d *Decoder) sumFields(totals map[string]*app.Opt[int64]) {
-	for range d.scan.Elements {
-		for key := range d.scan.Fields {
-			if total := totals[string(key)]; total != nil {
-				if n := d.optInt(); n.Valid {
-					*total = app.Some(total.V + n.V)
-				}
-			}
-		}
+// count reads a number of things, for which Spark writes -1 if it does not know.
+func (d *Decoder) count() app.Opt[int64] {
+	if n := d.optInt(); n.V >= 0 {
+		return n
+	}
+	return app.Opt[int64]{}
+}
+
+func addKnown(total *app.Opt[int64], n app.Opt[int64]) {
+	if n.Valid {
+		*total = app.Some(total.V + n.V)
 	}
 }

@@ -36,6 +36,8 @@ var catalog = []*kind{
 
 	&copiedRows, &poorSkipping, &slowPlanning, &deleteFiles,
 
+	&streamBehind, &streamState, &streamDied,
+
 	&hudiSimpleIndex, &hudiBloomPruning, &hudiBloomSkew, &hudiFewShards, &hudiSource,
 	&hudiFewTasks, &hudiManyTasks, &hudiSpill, &hudiAmplification, &hudiMergeMemory,
 	&hudiProbe, &hudiLargeBuckets, &hudiSort, &hudiMetadata, &hudiStreamingCollapse,

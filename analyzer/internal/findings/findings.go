@@ -24,6 +24,8 @@ type Result struct {
 	RecoverableCoreMillis app.Opt[int64]
 	// The stages behind the findings on spill and on few tasks, as indexes into Application.Stages.
 	Spilling, Narrow []int
+	// Streams are judged here, as their verdicts go by the same thresholds.
+	Streams []app.StreamHealth
 }
 
 // Find checks an analysis whose Hudi attribution, identity and platform are done.
@@ -41,8 +43,9 @@ func Find(analysis *app.Analysis, t Thresholds, disabled []app.FindingKind) Resu
 	c.checkExecutors()
 	c.checkHosts()
 	c.checkHudiTables()
+	health := c.checkStreams()
 	slices.SortFunc(c.withheld, func(a, b app.Withheld) int { return cmp.Compare(a.Kind, b.Kind) })
-	r := Result{Findings: c.material(), Withheld: c.withheld, Spilling: c.stagesOf(&spill), Narrow: c.stagesOf(&fewTasks)}
+	r := Result{Findings: c.material(), Withheld: c.withheld, Spilling: c.stagesOf(&spill), Narrow: c.stagesOf(&fewTasks), Streams: health}
 	if slices.ContainsFunc(r.Findings, func(f app.Finding) bool { return f.RecoverableCoreMillis.Valid }) {
 		r.RecoverableCoreMillis = app.Some(c.once(func(*kind) bool { return true }))
 	}
@@ -64,7 +67,7 @@ type checker struct {
 
 type subject struct {
 	kind *kind
-	name string // a stage key or a table; empty for the whole application
+	name string // a stage key, a table or a stream's run; empty for the whole application
 }
 
 // tally is a finding in the making.

@@ -159,6 +159,7 @@ func TestEveryKindFiresAndHasANearMiss(t *testing.T) {
 	all := maps.Clone(boundaries)
 	maps.Copy(all, hudiBoundaries)
 	maps.Copy(all, lakehouseBoundaries)
+	maps.Copy(all, streamBoundaries)
 	for _, k := range catalog {
 		if len(all[k]) == 0 {
 			t.Errorf("%s has no case", k.name)
@@ -177,7 +178,11 @@ func TestEveryKindFiresAndHasANearMiss(t *testing.T) {
 			}
 			t.Logf("%s: %s [%s]", k.name, f.Evidence, f.Threshold)
 			texts := []string{f.Title, f.Evidence, f.Threshold, f.Advice, f.Assumption}
-			if slices.Contains(texts, "") || strings.Contains(f.Evidence+f.Threshold, "%!") || (f.RecoverableCoreMillis.V > 0) == (k == &memoryTooLarge) {
+			if streamBoundaries[k] != nil { // it makes no estimate, and so assumes nothing
+				texts[4] = f.Stream
+			}
+			recoversNothing := k == &memoryTooLarge || streamBoundaries[k] != nil
+			if slices.Contains(texts, "") || strings.Contains(f.Evidence+f.Threshold, "%!") || (f.RecoverableCoreMillis.V > 0) == recoversNothing {
 				t.Errorf("%s is incomplete: %+v", k.name, f)
 			}
 		}

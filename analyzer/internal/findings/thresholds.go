@@ -46,6 +46,12 @@ type Thresholds struct {
 	DeleteFilesCount     float64 `key:"delete_files_count"`
 	DeleteFilesShare     float64 `key:"delete_files_share"`
 
+	StreamMinBatches   float64 `key:"stream_min_batches"`
+	StreamMinSeconds   float64 `key:"stream_min_seconds"`
+	StreamOverrunShare float64 `key:"stream_overrun_share"`
+	StreamBehindShare  float64 `key:"stream_behind_share"`
+	StreamStateMinRows float64 `key:"stream_state_min_rows"`
+
 	// A Hudi finding is material if what it concerns took this long.
 	HudiMinSeconds            float64 `key:"hudi_min_seconds"`
 	HudiTaggingShare          float64 `key:"hudi_tagging_share"`
@@ -81,6 +87,8 @@ func Defaults() Thresholds {
 
 		CopiedRowsRatio: 20, SkippingMinFiles: 100, SkippingKeptShare: 0.01, SkippingMatchedShare: 0.1,
 		PlanningShare: 0.3, PlanningMinSeconds: 60, DeleteFilesCount: 100, DeleteFilesShare: 0.2,
+
+		StreamMinBatches: 8, StreamMinSeconds: 180, StreamOverrunShare: 0.8, StreamBehindShare: 0.25, StreamStateMinRows: 100_000,
 
 		HudiMinSeconds: 30, HudiTaggingShare: 0.3, HudiSourceShare: 0.4, HudiWriteShare: 0.5,
 		HudiSortShare: 0.3, HudiMetadataShare: 0.2, HudiServiceShare: 0.3, HudiUpkeepShare: 0.1,
