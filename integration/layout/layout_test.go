@@ -22,7 +22,7 @@ var layers = [][]string{
 	{"cmd/stagescan/internal/serve/live", "cmd/stagescan/internal/serve/index"},
 	{"cmd/stagescan/internal/report", "cmd/stagescan/internal/qualify"},
 	{"cmd/stagescan/internal/fleet", "cmd/stagescan/internal/runs"},
-	{"cmd/stagescan/internal/regress", "cmd/stagescan/internal/advise"},
+	{"cmd/stagescan/internal/regress", "cmd/stagescan/internal/advise", "cmd/stagescan/internal/flow"},
 	{"coordinator"},
 	{"worker"},
 	{"sink"},

@@ -79,7 +79,8 @@ type Report struct {
 	Stopped     []Stopped    `json:"stopped"`
 	Failures    []Failure    `json:"failures"`
 
-	Hosts []Host `json:"hosts"`
+	Streams []Stream `json:"streams"`
+	Hosts   []Host   `json:"hosts"`
 
 	Advice []Advice     `json:"advice"`
 	Waste  []Waste      `json:"waste"`
@@ -135,11 +136,12 @@ type builder struct {
 	users     *tableUsers // see everyone
 	usersErr  error
 
-	origins   map[*regress.Sample]origin // of the section that finds changes
-	newErrors map[jobError]bool          // of the section on failures
-	advice    map[*series]*Advice
-	leading   groups[[2]string, leading] // of the section on waste
-	rates     map[string]float64         // the cost of each job's core time
+	origins         map[*regress.Sample]origin // of the section that finds changes
+	newErrors       map[jobError]bool          // of the section on failures
+	streamIncidents []Incident                 // of the section on streams
+	advice          map[*series]*Advice
+	leading         groups[[2]string, leading] // of the section on waste
+	rates           map[string]float64         // the cost of each job's core time
 }
 
 // Build computes the report.
@@ -159,7 +161,7 @@ func Build(ctx context.Context, data *sink.View, opts Options) (*Report, error) 
 
 	group, ctx := errgroup.WithContext(ctx)
 	for _, section := range []func(context.Context) error{
-		b.addChanges, b.addUsage, b.addCoverage, b.addFailures, b.addHosts, b.addWaste, b.adviseSeries,
+		b.addChanges, b.addUsage, b.addCoverage, b.addFailures, b.addStreams, b.addHosts, b.addWaste, b.adviseSeries,
 		b.addTables, b.addTableWriters, b.addHudiWriters, b.addHudiTables, b.addGlutenJobs, b.addGlutenBlockers,
 	} {
 		group.Go(func() error { return section(ctx) })

@@ -24,16 +24,26 @@ const (
 	Overdue   IncidentKind = "overdue"
 	Retried   IncidentKind = "retried"
 	Cancelled IncidentKind = "cancelled"
+
+	StreamDied   IncidentKind = "stream_died"
+	StreamBehind IncidentKind = "stream_falling_behind"
 )
 
 // byGravity has the gravest kind first.
-var byGravity = []IncidentKind{Failed, Hanging, Killed, Overdue, Retried, Cancelled}
+var byGravity = []IncidentKind{Failed, StreamDied, Hanging, Killed, StreamBehind, Overdue, Retried, Cancelled}
+
+// unmendedAge keeps trouble that nothing has mended in the report over a weekend.
+const unmendedAge = 3 * day
 
 func (k IncidentKind) alert() config.Alert {
-	if k == Overdue {
+	switch k {
+	case Overdue:
 		return config.AlertStopped
+	case StreamBehind:
+		return config.AlertRegressions
+	default:
+		return config.AlertFailures
 	}
-	return config.AlertFailures
 }
 
 // Incident is the runs of one job that went wrong in one way since yesterday, or
@@ -41,6 +51,7 @@ func (k IncidentKind) alert() config.Alert {
 type Incident struct {
 	Kind   IncidentKind `json:"kind"`
 	JobKey string       `json:"job_key"`
+	Stream string       `json:"stream,omitempty"` // the one of the job's streams that it concerns
 	Standing
 	AppID  string    `json:"app_id"`
 	AppKey string    `json:"app_key"`
@@ -69,15 +80,16 @@ func (b *builder) addIncidents() {
 			b.addTroubledRuns(s)
 		}
 	}
+	b.report.Incidents = append(b.report.Incidents, b.streamIncidents...)
 	slices.SortFunc(b.report.Incidents, func(x, y Incident) int {
 		return cmp.Or(trueFirst(x.Alerts, y.Alerts), slices.Index(byGravity, x.Kind)-slices.Index(byGravity, y.Kind),
-			trueFirst(x.New, y.New), trueFirst(x.NewError, y.NewError), y.At.Compare(x.At), strings.Compare(x.AppKey, y.AppKey))
+			trueFirst(x.New, y.New), trueFirst(x.NewError, y.NewError), y.At.Compare(x.At), strings.Compare(x.AppKey, y.AppKey), strings.Compare(x.Stream, y.Stream))
 	})
 }
 
 func (b *builder) addTroubledRuns(s *series) {
-	// Unmended trouble stays in the report over a weekend, and until a rarer job is due again.
-	lingers := min(max(3*day, time.Duration(scheduleOf(s.runs).UsualGapMillis())*time.Millisecond*3/2), newsAge)
+	// Unmended trouble of a rarer job stays until that is due again.
+	lingers := min(max(unmendedAge, time.Duration(scheduleOf(s.runs).UsualGapMillis())*time.Millisecond*3/2), newsAge)
 	var hangsAfter app.Opt[int64]
 	walls := wallMillisOf(s.runs)
 	if len(walls) >= b.minRuns() && s.newest().recurs() {

@@ -32,6 +32,13 @@ SELECT kind, job_key, app_id, app_key, outcome, outcome_reason, started_at, last
 FROM verdicts JOIN apps USING (app_key) ORDER BY place;
 {{end}}
 
+{{define "streams"}}
+WITH verdicts(place, app_key, stream_run_id, seen_ms) AS (VALUES
+  {{.Streams}})
+SELECT job_key, app_id, app_key, stream_id, stream_run_id, stream_name, status, error_signature, seen_at, pace, pace_evidence, state_evidence
+FROM verdicts JOIN streams USING (app_key, stream_run_id) WHERE coalesce(epoch_ms(seen_at), 0) = seen_ms ORDER BY place;
+{{end}}
+
 {{define "slow_runs"}}
 {{template "_whole_runs" .}}, verdicts(app_key, metric, baseline_ms, limit_ms) AS (VALUES
   {{.SlowRuns}})

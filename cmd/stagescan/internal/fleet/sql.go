@@ -103,6 +103,10 @@ func (b *builder) addVerdicts(values map[string]any) {
 	for i := range b.report.UnreadTables {
 		add("Unread", "%s", quoteSQL(b.report.UnreadTables[i].key))
 	}
+	for i := range b.report.Streams {
+		row := b.report.Streams[i].life.latest()
+		add("Streams", "%d, %s, %s, %d", i, quoteSQL(row.run.Key), quoteSQL(row.RunID), row.SeenAt)
+	}
 	for i := range b.report.Hosts {
 		add("Hosts", "%s", quoteSQL(b.report.Hosts[i].Host))
 	}
@@ -113,6 +117,7 @@ func (b *builder) addVerdicts(values map[string]any) {
 	for list, none := range map[string]string{
 		"SlowCommits": "(NULL, NULL, NULL, NULL)", "SlowRuns": "(NULL, NULL, NULL, NULL)", "Creep": "(NULL, NULL, NULL, NULL)",
 		"SlowWrites": "(NULL, NULL, NULL, NULL)", "Unread": "(NULL)", "Stopped": "(NULL)", "Hosts": "(NULL)", "Advice": "(NULL, NULL)", "Incidents": "(NULL, NULL, NULL)",
+		"Streams": "(NULL, NULL, NULL, NULL)",
 	} {
 		values[list] = cmp.Or(strings.Join(rows[list], ",\n  "), none)
 	}

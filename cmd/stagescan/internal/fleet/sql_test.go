@@ -56,6 +56,7 @@ func TestSQLGivesTheReportsFigures(t *testing.T) {
 		{"real", realLogs, fleet.Options{Config: shortRuns}},
 		{"lakehouse", lakehouse, fleet.Options{Config: shortRuns}},
 		{"one job's tables", lakehouse, fleet.Options{Filter: fleet.Filter{Job: "lineage"}}},
+		{"streams", scanStreams(t), fleet.Options{}},
 		{"generated", generated, fleet.Options{Config: priced}},
 		{"synthetic", eventful, fleet.Options{}},
 		{"advice and hosts", write(t, append(advisedFleet(), hostFleet(0, badHosts)...)), fleet.Options{}},

@@ -27,6 +27,8 @@ var (
 	style string
 	//go:embed timeline.js
 	timelineScript string
+	//go:embed streams.js
+	streamsScript string
 
 	body = page.Templates(helpers, runHTML, queryHTML, stageHTML)
 )
@@ -65,7 +67,7 @@ func (p Pages) page(name, title string, view any, trail []page.Link) (page.Page,
 	if p.Site == nil {
 		trail = nil
 	}
-	return page.Page{Title: title, Body: html, Style: template.CSS(style), Script: template.JS(timelineScript), Site: p.Site, Trail: trail}, err
+	return page.Page{Title: title, Body: html, Style: template.CSS(style), Script: template.JS(timelineScript + streamsScript), Site: p.Site, Trail: trail}, err
 }
 
 func (p Pages) stageLink(ref app.StageRef) page.Link {

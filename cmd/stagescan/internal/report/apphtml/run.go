@@ -33,7 +33,7 @@ type runView struct {
 	// PhaseOwner says whose phases the run has, and is empty if it has none.
 	PhaseOwner string
 
-	WriteTable, UseTable                                                                 *page.Table
+	StreamTable, WriteTable, UseTable                                                    *page.Table
 	PhaseTable, SpanTable, StageTable, QueryTable, JobTable, ExecutorTable, SettingTable *page.Table
 }
 
@@ -53,6 +53,8 @@ func (p Pages) Run(attempts []page.Link, commits []app.TableHistory) (page.Page,
 		v.PhaseOwner = appview.PhaseOwner(p.Analysis)
 		v.PhaseTable, v.WriteTable = p.phaseTable(v.PhaseOwner), p.writeTable()
 	}
+	streams := appview.Streams(p.Analysis)
+	v.StreamTable = streamTable(streams)
 	if p.Hudi != nil {
 		v.SpanTable = p.spanTable()
 	}
@@ -69,7 +71,7 @@ func (p Pages) Run(attempts []page.Link, commits []app.TableHistory) (page.Page,
 		title += ", " + a.ID
 	}
 	result, err := p.page("run", title, v, p.Trail()[:1])
-	result.Sections = v.sections()
+	result.Sections, result.Data = v.sections(), chartedStreams(streams)
 	return result, err
 }
 
@@ -80,6 +82,7 @@ func (v runView) sections() (links []page.Link) {
 		}
 	}
 	add(len(v.Errors)+v.Cancelled > 0, "errors", "Errors")
+	add(v.StreamTable != nil, "streams", "Streams")
 	add(true, "timeline", "Timeline")
 	add(true, "findings", "Findings")
 	add(v.PhaseOwner != "", "phases", v.PhaseOwner+" phases")

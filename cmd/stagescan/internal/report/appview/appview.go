@@ -142,6 +142,9 @@ func Subject(f *app.Finding) string {
 	if f.Table != "" {
 		parts = append(parts, "table "+f.Table)
 	}
+	if f.Stream != "" {
+		parts = append(parts, "stream "+f.Stream)
+	}
 	return strings.Join(parts, ", ")
 }
 

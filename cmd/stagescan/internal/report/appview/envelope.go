@@ -27,6 +27,7 @@ type envelope struct {
 	Errors                 []errorSummary `json:"errors" doc:"Distinct errors in order of first occurrence, without cancellations."`
 	Writes                 []write        `json:"writes" doc:"Writes and maintenance on Hudi, Delta and Iceberg tables, by start."`
 	TableAccess            []tableAccess  `json:"tableAccess" doc:"One for each statement, table and direction."`
+	Streams                []stream       `json:"streams" doc:"Structured Streaming queries across their restarts, those in trouble first."`
 }
 
 type application struct {
@@ -225,6 +226,7 @@ type finding struct {
 	Setting               text           `json:"setting"`
 	RecoverableCoreMillis app.Opt[int64] `json:"recoverableCoreMillis"`
 	Assumption            string         `json:"assumption"`
+	Stream                text           `json:"stream"`
 }
 
 type withheld struct {

@@ -31,6 +31,7 @@ func WriteJSON(w io.Writer, analysis *app.Analysis, allPercentiles bool) error {
 		Errors:           each(Errors(analysis.App), newErrorSummary),
 		Writes:           each(analysis.Lakehouse.Writes, newWrite),
 		TableAccess:      each(analysis.Lineage.Accesses, newTableAccess),
+		Streams:          each(Streams(analysis), newStreamJSON),
 		Timelines:        newTimelines(analysis),
 		WithheldChecks:   each(analysis.Withheld, func(w *app.Withheld) withheld { return withheld{string(w.Kind), w.Reason} }),
 	}
@@ -209,7 +210,7 @@ func newFinding(f *app.Finding) finding {
 		Kind: string(f.Kind), Title: f.Title, StageID: f.StageID, AttemptID: f.StageAttempt, StageKey: textOf(f.StageKey),
 		QueryID: f.QueryID, Table: textOf(f.Table), Phase: textOf(f.Phase), Occurrences: f.Occurrences,
 		Evidence: f.Evidence, Threshold: f.Threshold, Advice: f.Advice, Setting: textOf(f.Setting),
-		RecoverableCoreMillis: f.RecoverableCoreMillis, Assumption: f.Assumption,
+		RecoverableCoreMillis: f.RecoverableCoreMillis, Assumption: f.Assumption, Stream: textOf(f.Stream),
 	}
 }
 

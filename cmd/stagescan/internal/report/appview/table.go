@@ -26,6 +26,7 @@ const noteWidth = 150
 func WriteTable(w io.Writer, analysis *app.Analysis, opts TableOptions) error {
 	var out grid.Text
 	applicationSection(&out, analysis)
+	streamSection(&out, Streams(analysis), opts.TopN)
 	if Phased(analysis) {
 		groupSection(&out, PhaseOwner(analysis)+" operations", "operation", Operations(analysis))
 		groupSection(&out, PhaseOwner(analysis)+" phases", "phase", Phases(analysis))

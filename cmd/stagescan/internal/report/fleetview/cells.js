@@ -73,7 +73,7 @@ const money = (cost) => cost != null && `${format("money", cost)} ${data.currenc
 const incidentColumns = [
   {
     label: "What", className: "tight", value: (i) => `${i.kind}${i.new ? " new" : ""}${i.muted ? " muted" : ""}`,
-    show: (i) => [badge(i.kind, i.alerts ? "bad" : ""), standingBadges(i), i.runs > 1 && small(plural(i.runs, "run")), i.recovered && small("ran well since")],
+    show: (i) => [badge(i.kind.replaceAll("_", " "), i.alerts ? "bad" : ""), standingBadges(i), i.runs > 1 && small(plural(i.runs, "run")), i.recovered && small("ran well since")],
   },
   moment("When (UTC)", "at"),
   {

@@ -95,6 +95,9 @@ func newPageData(r *fleet.Report, site *page.Site) *pageData {
 	for i := range d.Incidents {
 		changed[d.Incidents[i].JobKey] = true
 	}
+	for i := range d.Streams {
+		changed[d.Streams[i].JobKey] = true
+	}
 	for i, job := range r.Jobs {
 		if i < mostJobs || changed[job.Key] {
 			d.Jobs = append(d.Jobs, jobData{Job: job})

@@ -21,6 +21,8 @@ var (
 	style string
 	//go:embed cells.js
 	cellsScript string
+	//go:embed streams.js
+	streamsScript string
 	//go:embed overview.js
 	overviewScript string
 	//go:embed job.js
@@ -75,5 +77,5 @@ func JobPage(r *fleet.Report, site *page.Site, form url.Values) (page.Page, erro
 
 func newPage(name string, data *pageData, view map[string]any) (page.Page, error) {
 	html, err := body(name, view)
-	return page.Page{Body: html, Data: data, Site: data.Site, Style: template.CSS(style), Script: template.JS(cellsScript + overviewScript + jobScript)}, err
+	return page.Page{Body: html, Data: data, Site: data.Site, Style: template.CSS(style), Script: template.JS(cellsScript + streamsScript + overviewScript + jobScript)}, err
 }

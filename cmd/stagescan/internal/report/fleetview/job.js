@@ -92,6 +92,7 @@ const jobPage = (job) => {
         chart("Core time", "coreMillis", "core_time", ["Allocated", "allocated"], ["Busy", "busy"]),
         chart("Input", "bytes", null, ["Input", "input"]))),
     mine(data.regressions).map(regressionCard),
+    card("Streams", streamsOf(mine(data.streams), false)),
     mine(data.advice).map(adviceCard),
     card("Advice that was tried", table("advice that was tried", mine(data.trials), trialColumns)),
     card("Findings",

@@ -58,6 +58,7 @@ func WriteMarkdown(w io.Writer, r *fleet.Report) error {
 	digest(&out, "Jobs that stopped running", r.Stopped, 5, func(s *fleet.Stopped) string {
 		return fmt.Sprintf("%s%s: silent for %s; it usually starts every %s", marks(s.Standing), bold(s.JobKey), humanize.Millis(s.SilentMillis), humanize.Millis(s.UsualGapMillis))
 	})
+	digest(&out, "Streams", r.Streams, 10, streamItem)
 	digest(&out, "Jobs that were not judged", r.Unjudged, 5, func(u *fleet.Unjudged) string {
 		return bold(seriesName(u.JobKey, u.Arguments)) + ": " + text(u.Reason)
 	})

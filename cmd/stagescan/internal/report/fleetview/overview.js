@@ -228,7 +228,7 @@ const coverage = () => [
 
 for (const [id, content] of Object.entries({
   incidents, unjudged, regressions, failures, creep, stopped, advice, waste, hosts, usage, tables, gluten, coverage,
-  "table-phases": tablePhases, "hudi-phases": hudiPhases, "hudi-commits": hudiCommits, jobs: allJobs,
+  streams: () => streamsOf(data.streams, true), "table-phases": tablePhases, "hudi-phases": hudiPhases, "hudi-commits": hudiCommits, jobs: allJobs,
 })) {
   document.querySelector(`#${id} .content`)?.append(el("div", null, content()));
 }

@@ -44,6 +44,9 @@ func sections(r *fleet.Report, shown *pageData) []section {
 			either(r.Hosts, "Each was set beside other hosts in the same stages, and stood out in several jobs.", "No host stands out from its peers in several jobs."), "hosts")
 		add("usage", "Cost", "Usage and cost", usageLead(r), "totals", "days", "months", "teams", "users", "queues")
 	}
+	if len(r.Streams) > 0 {
+		add("streams", "Streams", "Streams", streamsLead(r), "streams")
+	}
 	if len(r.Tables) > 0 {
 		add("tables", "Tables", "Tables and queries", either(r.Tables, "By the task time of the stages that read and wrote each table.", ""), "tables", "queries", "unread_tables")
 	}
@@ -95,7 +98,7 @@ func incidentsLead(r *fleet.Report) string {
 	if len(r.Incidents) == 0 {
 		return "Nothing failed, was killed, hangs or became overdue in " + asOf + "."
 	}
-	return "What failed, was killed, hangs or is overdue in " + asOf + ", and earlier if the job has not run well since."
+	return "What failed, was killed, hangs, falls behind or is overdue in " + asOf + ", and earlier if the job has not run well since."
 }
 
 func regressionsLead(r *fleet.Report) string {

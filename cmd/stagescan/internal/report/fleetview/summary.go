@@ -63,7 +63,11 @@ func WriteSummary(w io.Writer, r *fleet.Report) error {
 func newsOf(r *fleet.Report) (list []news) {
 	for i := range r.Incidents {
 		in := &r.Incidents[i]
-		list = append(list, news{in.Standing, in.JobKey, incidentWords(in) + ": " + brief(cmp.Or(in.Signature, in.Reason))})
+		what := cmp.Or(in.Signature, in.Reason)
+		if in.Stream != "" && in.Signature != "" {
+			what = in.Stream + ", of " + in.Signature
+		}
+		list = append(list, news{in.Standing, in.JobKey, incidentWords(in) + ": " + brief(what)})
 	}
 	for i := range r.Regressions {
 		re := &r.Regressions[i]

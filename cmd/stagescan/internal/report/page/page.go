@@ -1,7 +1,7 @@
 // Package page is the frame that stagescan's HTML pages share, whether they are files or
 // served: one document that asks for nothing else, with styles for light and dark, tables and charts.
 //
-// The scripts define a global "ui" with el, format, keep, table and chart; each is
+// The scripts define a global "ui" with el, format, keep, table, chart and streamCharts; each is
 // described in its file. Charts are SVG, so that the style sheet colours them.
 package page
 
@@ -34,6 +34,8 @@ var (
 	tablesScript string
 	//go:embed chart.js
 	chartScript string
+	//go:embed streams.js
+	streamsScript string
 
 	frame = Templates(nil, `{{define "page"}}`+frameHTML+`{{end}}`)
 )
@@ -74,7 +76,7 @@ func Templates(funcs template.FuncMap, sources ...string) func(name string, data
 
 func (p Page) withShared() Page {
 	p.Style = template.CSS(frameStyle) + p.Style
-	p.Script = template.JS(uiScript+stateScript+tableScript+tablesScript+chartScript) + p.Script
+	p.Script = template.JS(uiScript+stateScript+tableScript+tablesScript+chartScript+streamsScript) + p.Script
 	return p
 }
 

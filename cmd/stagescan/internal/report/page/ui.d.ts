@@ -34,7 +34,21 @@ interface Table {
   fixed?: boolean;
 }
 
+type StepFigure =
+  | "batch_ms" | "longest_batch_ms" | "input_rows_per_second" | "processed_rows_per_second"
+  | "backlog_records" | "backlog_bytes" | "watermark_lag_ms" | "state_rows";
+
+interface ChartedStream {
+  label: string;
+  trigger_ms: number | null;
+  past: { usual_batch_ms: number | null };
+  steps: ({ at: string; batches: number; overruns: number } & Record<StepFigure, number | null>)[];
+}
+
 declare const ui: {
+  data: unknown;
+  chart(chart: object): HTMLElement;
+  streamCharts: (streams: ChartedStream[]) => Content;
   el(tag: string, attributes: Record<string, unknown> | null, ...children: Content[]): HTMLElement;
   table(table: Table): HTMLElement;
   /** Whether the reader has come to this entry of the history by a link, and not by Back or a reload. */

@@ -1,0 +1,133 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/internal/humanize"
+	"github.com/stagescan/stagescan/sink"
+)
+
+// streamRow is a row of the table streams: one run of a stream, or in a long application about a day of one.
+type streamRow struct {
+	app.StreamHealth
+	run *Run
+}
+
+func (r *streamRow) began() app.Time { return cmp.Or(r.StartedAt, r.FirstBatchAt, r.SeenAt) }
+
+// streamLife is the rows of one stream across restarts and applications, in order.
+type streamLife []*streamRow
+
+func (l streamLife) latest() *streamRow { return l[len(l)-1] }
+
+// readStreamLives also takes the applications that go on beyond the report's end, as a stream's does.
+func (b *builder) readStreamLives(ctx context.Context) ([]streamLife, error) {
+	runs := slices.Clip(b.history)
+	for _, r := range b.active {
+		if r.LastEventAt > b.asOf {
+			runs = append(runs, r)
+		}
+	}
+	var rows []*streamRow
+	var h app.StreamHealth
+	err := b.readRuns(ctx, "streams", runs, sink.Into{
+		"stream_id": &h.ID, "stream_run_id": &h.RunID, "stream_name": &h.Name, "started_at": &h.StartedAt, "seen_at": &h.SeenAt,
+		"status": (*string)(&h.Status), "error_signature": &h.Error, "first_batch_at": &h.FirstBatchAt, "last_batch_at": &h.LastBatchAt,
+		"trigger_ms": &h.TriggerMillis, "recent_batch_ms": &h.RecentBatchMillis, "pace": (*string)(&h.Pace), "pace_evidence": &h.Evidence,
+		"behind_since": &h.BehindSince, "state_evidence": &h.StateEvidence,
+	}, func(r *Run) {
+		if row := (&streamRow{h, r}); row.began() < b.until {
+			rows = append(rows, row)
+		}
+	})
+	slices.SortFunc(rows, func(x, y *streamRow) int {
+		return cmp.Or(cmp.Compare(x.began(), y.began()), strings.Compare(x.run.Key, y.run.Key), strings.Compare(x.RunID, y.RunID), cmp.Compare(x.SeenAt, y.SeenAt))
+	})
+	lives := livesOf(b.asOfUntil(rows))
+	for _, life := range lives {
+		life.carryOver()
+	}
+	return lives, err
+}
+
+// asOfUntil keeps verdicts from after the report's end out of it. Of each run's rows that reach
+// beyond, the first stays for its batches, with the verdicts of the row before if there is one.
+func (b *builder) asOfUntil(rows []*streamRow) (kept []*streamRow) {
+	var previous streamRow
+	for _, row := range rows {
+		sameRun := previous.run == row.run && previous.RunID == row.RunID
+		if row.SeenAt >= b.until {
+			if sameRun && previous.SeenAt >= b.until {
+				continue
+			}
+			cut := app.StreamHealth{Stream: row.Stream, Status: app.StreamActive, Pace: app.PaceUnknown, Evidence: "It was first judged after the report's end."}
+			if sameRun {
+				cut = previous.StreamHealth
+			}
+			cut.SeenAt, cut.TriggerMillis, cut.FirstBatchAt, cut.LastBatchAt = row.SeenAt, row.TriggerMillis, 0, 0
+			if row.FirstBatchAt < b.until {
+				cut.FirstBatchAt, cut.LastBatchAt = row.FirstBatchAt, min(row.LastBatchAt, b.until-1)
+			}
+			row.StreamHealth = cut
+		}
+		previous, kept = *row, append(kept, row)
+	}
+	return kept
+}
+
+// livesOf ties together the rows that share a checkpoint, and so an id, or else a job and a name.
+// The job's arguments count too, so that one tenant's stream does not pass for the restart of another's.
+func livesOf(rows []*streamRow) (lives []streamLife) {
+	byID, byName := map[string]int{}, map[[3]string]int{}
+	for _, row := range rows {
+		name := [3]string{row.run.jobKey, row.run.arguments, row.Name}
+		n, known := byID[row.ID]
+		if !known && row.Name != "" {
+			n, known = byName[name]
+		}
+		if !known {
+			n, lives = len(lives), append(lives, nil)
+		}
+		byID[row.ID], byName[name], lives[n] = n, n, append(lives[n], row)
+	}
+	return lives
+}
+
+// carryOver gives each row what only earlier days of the same run show. A stream that overran
+// all day never waited for its trigger, but a run cannot change the one that it once showed.
+func (l streamLife) carryOver() {
+	for i := 1; i < len(l); i++ {
+		row, previous := l[i], l[i-1]
+		if row.RunID != previous.RunID {
+			continue
+		}
+		if !row.TriggerMillis.Valid && previous.TriggerMillis.Valid {
+			row.TriggerMillis = previous.TriggerMillis
+			seemedWell := row.Pace == app.PaceKeepingUp || row.Pace == app.PaceUnknown
+			if seemedWell && row.RecentBatchMillis.V > row.TriggerMillis.V {
+				row.Pace, row.BehindSince = app.PaceFallingBehind, row.FirstBatchAt
+				row.Evidence = fmt.Sprintf("Its batches take %s, and outlast its trigger of %s.", humanize.Millis(row.RecentBatchMillis.V), humanize.Millis(row.TriggerMillis.V))
+			}
+		}
+		// The first window of a day begins a little after its first batch.
+		behindAllAlong := row.BehindSince.Known() && int64(row.BehindSince-row.FirstBatchAt) <= int64(row.SeenAt-row.FirstBatchAt)/10
+		if behindAllAlong && previous.BehindSince.Known() {
+			row.BehindSince = previous.BehindSince
+		}
+	}
+}
+
+// batchSpan reaches from the start of the stream's first batch to that of its last.
+func (l streamLife) batchSpan() (span app.Span) {
+	for _, row := range l {
+		if row.FirstBatchAt.Known() {
+			span.Start, span.End = min(cmp.Or(span.Start, row.FirstBatchAt), row.FirstBatchAt), max(span.End, row.LastBatchAt)
+		}
+	}
+	return span
+}
