@@ -116,6 +116,7 @@ func (f *Fleet) run(job *Job, slot Slot) *app.Application {
 		job.stretchStage(s, &c, planted, data)
 	}
 	stretchRest(&a, &c, cores, data)
+	stretchStreams(&a, &c, job.Name)
 
 	switch change {
 	case SparkVersion:
@@ -224,7 +225,7 @@ func stretchRest(a *app.Application, c *clock, cores, data float64) {
 	pace := app.Ratio(a.Lifetime().Millis().V, before).V
 
 	a.Jobs, a.Queries, a.Executors = slices.Clone(a.Jobs), slices.Clone(a.Queries), slices.Clone(a.Executors)
-	a.Failures, a.Batches, a.Usage.Gaps = slices.Clone(a.Failures), slices.Clone(a.Batches), slices.Clone(a.Usage.Gaps)
+	a.Failures, a.Usage.Gaps = slices.Clone(a.Failures), slices.Clone(a.Usage.Gaps)
 	for i := range a.Jobs {
 		c.move(&a.Jobs[i].SubmittedAt, &a.Jobs[i].CompletedAt)
 	}
@@ -244,9 +245,6 @@ func stretchRest(a *app.Application, c *clock, cores, data float64) {
 	}
 	for i := range a.Failures {
 		c.move(&a.Failures[i].FirstAt, &a.Failures[i].LastAt)
-	}
-	for i := range a.Batches {
-		c.move(&a.Batches[i].StartedAt)
 	}
 
 	u := &a.Usage

@@ -58,3 +58,24 @@ func TestIntegrationAFailedStageSaysWhy(t *testing.T) {
 	tab.Press("End")
 	tab.Expect(`$(".readout")`+reason, true)
 }
+
+func TestIntegrationEachStreamHasItsCharts(t *testing.T) {
+	analysis := analyze(t, "streams/3.5-shop.zstd")
+	analysis.Streams[0].Name = markup
+	path := filepath.Join(t.TempDir(), "run.html")
+	if err := os.WriteFile(path, []byte(render(t, analysis)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	tab := browser.Open(t, path)
+	tab.Emulate(390, 800, "light")
+	tab.Expect(`$$("#streams option").length + " " + document.images.length`, "12 0")
+	tab.Expect(`document.documentElement.scrollWidth <= innerWidth`, true)
+	for stream, want := range map[string]string{
+		"overruns": "Batch time,Rows a second,Backlog in records", "idles": "Batch time,Rows a second",
+		"plateaus": "Batch time,Rows a second,Backlog in records,Watermark behind the clock,Rows of state",
+	} {
+		tab.Eval(`Object.assign($("#streams .picker select"), {value: "` + stream + `"}).dispatchEvent(new Event("change"))`)
+		tab.Expect(`$$("#streams figcaption").map((c) => c.firstChild.textContent)`, want)
+		tab.Expect(`$("#streams .legend").textContent.includes("Outlasted the trigger")`, stream == "overruns")
+	}
+}

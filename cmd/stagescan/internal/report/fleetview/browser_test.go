@@ -136,6 +136,7 @@ func TestIntegrationHostileTextStaysTextInChromium(t *testing.T) {
 	expectSound(t, tab)
 	tab.Expect(`$$("#overview section").filter((s) => !s.querySelector("tbody tr")).map((s) => s.id)`, "")
 	tab.Expect(`$$("#hudi-commits figcaption").map((c) => c.textContent)`, "Instants,Bytes written (KiB),Record index hit rate (%)")
+	tab.Expect(`$$("#streams figcaption").map((c) => c.textContent)`, "Batch time (s),Backlog in records")
 
 	tab.Eval(`$("#regressions tbody a").click()`)
 	tab.Await(`$("#overview").hidden`)

@@ -12,6 +12,7 @@ import (
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/advise"
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/fleet"
+	"github.com/stagescan/stagescan/cmd/stagescan/internal/flow"
 	"github.com/stagescan/stagescan/cmd/stagescan/internal/regress"
 )
 
@@ -56,6 +57,10 @@ func syntheticReport(text string) *fleet.Report {
 				Conf: []string{"--conf spark.cores.max=8"}, Changes: changes, Kept: []advise.Kept{{Resource: advise.Heap, Reason: text}},
 				Trials: []advise.Trial{{Changes: changes, Verdict: advise.Hurt, Text: text, AppID: text, FirstRunAt: noon}},
 			},
+		}},
+		Streams: []fleet.Stream{{
+			JobKey: text, Label: text, SeenAt: noon, Status: app.StreamDied, Error: text, Pace: app.PaceUnknown, Evidence: text, StateEvidence: text,
+			Past: flow.Past{Change: flow.Slower, Text: text}, Steps: []flow.Step{{At: noon, Batches: 1, BatchMillis: 3000, BacklogRecords: app.Some[int64](7)}},
 		}},
 		Hosts:        []fleet.Host{{Host: text, Slow: true, Failing: true, TaskMillis: 3, PeerMillis: 1, AppID: text, LastAt: noon}},
 		HudiWriters:  []fleet.HudiWriter{{Name: text, Path: text, Phased: phased}},
