@@ -41,6 +41,8 @@ type StreamHealth struct {
 
 	Pace     Pace
 	Evidence string // for Pace
+	// Stuck says that it is behind because its last batch does not end.
+	Stuck bool
 	// BehindSince is since when it has been falling behind without a break, if it now is.
 	BehindSince Time
 	// BehindMillis is the time for which it was falling behind, in all. It is unknown if it ran too little to tell.

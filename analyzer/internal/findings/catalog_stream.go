@@ -3,9 +3,7 @@ package findings
 // The kinds that concern Structured Streaming queries. They are about late or lost results, and recover no core time.
 var (
 	streamBehind = kind{
-		name: "stream_falling_behind", title: "A stream falls behind",
-		advice: "See in stream_batches.steps_ms which step takes the time. If the stream has time to spare between batches, raise its limit on " +
-			"each batch, such as maxOffsetsPerTrigger. Otherwise make batches faster: more cores and source partitions, or less work in the sink.",
+		name: "stream_falling_behind", title: "A stream falls behind", // its advice depends on why
 	}
 	streamState = kind{
 		name: "stream_state_unbounded", title: "A stream's state grows without bound",

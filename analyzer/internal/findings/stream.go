@@ -48,12 +48,40 @@ func (c *checker) checkPace(run *app.StreamHealth) {
 		t.Evidence = fmt.Sprintf("The stream %s is behind. %s", run.Label(), run.Evidence)
 		t.Threshold = fmt.Sprintf("over %s batches and %s: a growing backlog, lag or batch, or %s of batches longer than the trigger",
 			humanize.Number(c.t.StreamMinBatches), humanize.Millis(millis(c.t.StreamMinSeconds)), humanize.Percent(c.t.StreamOverrunShare))
+		t.Advice = c.paceAdvice(run)
 	case exceeds(run.BehindMillis.V, life, c.t.StreamBehindShare):
 		t := c.streamHit(&streamBehind, run)
 		t.Evidence = fmt.Sprintf("The stream %s was falling behind for %s of %s, though it no longer is. %s",
 			run.Label(), humanize.Millis(run.BehindMillis.V), humanize.Millis(life), run.Evidence)
 		t.Threshold = fmt.Sprintf("behind for over %s of the time", humanize.Percent(c.t.StreamBehindShare))
+		t.Advice = "Its charts show when. Give it the cores, and the limit on each batch, that its peaks need."
 	}
+}
+
+// stepAdvice says what to do about the step that takes most of a batch. Spark's V1 sources have getOffset for latestOffset.
+var stepAdvice = map[string]string{
+	"latestOffset":  "Most of a batch goes to looking for new data. Have fewer files or partitions to list, as with the file source's cleanSource.",
+	"getOffset":     "Most of a batch goes to looking for new data. Have fewer files or partitions to list.",
+	"walCommit":     "Most of a batch goes to its checkpoint. Put that on faster storage, or take larger batches less often.",
+	"commitOffsets": "Most of a batch goes to its checkpoint. Put that on faster storage, or take larger batches less often.",
+}
+
+func (c *checker) paceAdvice(run *app.StreamHealth) string {
+	const restsBelow = 0.8 // of the trigger
+	last := &c.App.Batches[run.Batches[len(run.Batches)-1]]
+	if run.Stuck {
+		return "Find what its last batch waits for, in the stage that is still running or in a thread dump of the driver."
+	}
+	if run.TriggerMillis.Valid && !exceeds(run.RecentBatchMillis.V, run.TriggerMillis.V, restsBelow) {
+		return "It has time to spare between batches, so raise its limit on each, such as maxOffsetsPerTrigger, or shorten its trigger."
+	}
+	for _, step := range last.DurationsMillis {
+		if advice := stepAdvice[step.Name]; advice != "" && exceeds(step.N, last.Millis().V, 0.5) {
+			return advice
+		}
+	}
+	return "It has no time to spare. Give it more cores and source partitions, or less work for each row. " +
+		"If much of a batch's time does not depend on its size, a higher limit on each batch helps too."
 }
 
 func (c *checker) checkState(run *app.StreamHealth) {

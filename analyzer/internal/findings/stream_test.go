@@ -2,6 +2,7 @@ package findings
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stagescan/stagescan/analyzer/app"
@@ -86,5 +87,19 @@ func TestAStreamIsBehindHoweverFewCoresItHas(t *testing.T) {
 	r.stream(40, backlogOf(func(i int64) int64 { return 50 * i }))
 	if f, fired := findKind(r, &streamBehind); !fired || f.RecoverableCoreMillis.Valid || f.Stream != "clicks" {
 		t.Errorf("fired %v: %+v", fired, f)
+	}
+}
+
+func TestAdviceFollowsWhyAStreamIsBehind(t *testing.T) {
+	for want, steps := range map[string][]app.Count{
+		"raise its limit":      {{Name: "addBatch", N: 900}, {Name: "triggerExecution", N: second}},
+		"more cores":           {{Name: "addBatch", N: 9 * second}, {Name: "latestOffset", N: 500}, {Name: "triggerExecution", N: 9500}},
+		"looking for new data": {{Name: "addBatch", N: 500}, {Name: "latestOffset", N: 9 * second}, {Name: "triggerExecution", N: 9500}},
+	} {
+		r := newRun()
+		r.stream(40, func(i int64, b *app.StreamBatch) { b.DurationsMillis, b.Sources[0].BacklogRecords.V = steps, 50*i })
+		if f, _ := findKind(r, &streamBehind); !strings.Contains(f.Advice, want) {
+			t.Errorf("advice %q, want %q", f.Advice, want)
+		}
 	}
 }

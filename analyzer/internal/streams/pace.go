@@ -14,6 +14,8 @@ const (
 	longestWindow = 10
 	// A stream that works for this part of the time runs its batches back to back.
 	backToBack = 0.8
+	// One that works for this part has not waited for any trigger.
+	neverRests = 0.98
 	// A silence counts once it is this many times what is usual.
 	longSilence = 3
 )
@@ -52,7 +54,7 @@ func (r *run) judgePace() {
 		}
 	}
 	if silence, since := r.judgeSilence(); silence.pace == app.PaceFallingBehind {
-		now, r.BehindSince = silence, cmp.Or(r.BehindSince, since)
+		now, r.Stuck, r.BehindSince = silence, true, cmp.Or(r.BehindSince, since)
 		r.BehindMillis = app.Some(r.BehindMillis.V + int64(r.SeenAt-since))
 	} else if silence.pace != "" {
 		now, r.BehindSince = silence, 0
@@ -107,6 +109,9 @@ func (r *run) judgeWindow(w stretch) verdict {
 		return v
 	}
 	busy := fmt.Sprintf("Batches take %s, and run for %s of the time.", humanize.Millis(w.durations().median()), humanize.Percent(min(w.busyShare(), 1)))
+	if !r.TriggerMillis.Valid && w.busyShare() > neverRests {
+		busy += " If it has a trigger, they outlast it."
+	}
 	lately := w[2*len(w)/3:]
 	switch {
 	case b.series != nil && b.last() == 0:

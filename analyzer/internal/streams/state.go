@@ -1,6 +1,7 @@
 package streams
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -54,11 +55,12 @@ func (r *run) whyNothingLeaves(operator string, removed series) string {
 	if slices.Max(removed.part(1, 2)) > 0 {
 		return ""
 	}
-	first, halfway, last := &r.batches[0], &r.batches[len(r.batches)/2], r.batches.last()
+	// A run's first batch may be empty.
+	firstEventAt, halfway, last := cmp.Or(r.batches[0].NewestEventAt, r.batches[1].NewestEventAt), &r.batches[len(r.batches)/2], r.batches.last()
 	hasWatermark := r.batches.count(func(b *batch) bool { return b.Watermark.Known() || b.NewestEventAt.Known() }) > 0
 	eventsMovedOn := halfway.NewestEventAt.Known() && last.NewestEventAt > halfway.NewestEventAt
 	// An aggregate or a join may hold rows long past the watermark, until their window ends. Duplicates go at once.
-	firstAreDue := operator == "dedupe" && first.NewestEventAt.Known() && r.batches[len(r.batches)-2].Watermark > first.NewestEventAt
+	firstAreDue := operator == "dedupe" && firstEventAt.Known() && r.batches[len(r.batches)-2].Watermark > firstEventAt
 	switch {
 	case !hasWatermark:
 		return "The query has no watermark, so no row ever leaves."

@@ -36,14 +36,10 @@ var byGravity = []IncidentKind{Failed, StreamDied, Hanging, Killed, StreamBehind
 const unmendedAge = 3 * day
 
 func (k IncidentKind) alert() config.Alert {
-	switch k {
-	case Overdue:
+	if k == Overdue {
 		return config.AlertStopped
-	case StreamBehind:
-		return config.AlertRegressions
-	default:
-		return config.AlertFailures
 	}
+	return config.AlertFailures
 }
 
 // Incident is the runs of one job that went wrong in one way since yesterday, or

@@ -67,7 +67,7 @@ func TestRealStreamsInTroubleAreIncidents(t *testing.T) {
 	if slices.Sort(want); !slices.Equal(streamIncidents(report), want) {
 		t.Errorf("incidents %q, want %q", streamIncidents(report), want)
 	}
-	if alerts := report.Alerts(); alerts[config.AlertFailures] != 1 || alerts[config.AlertRegressions] != 3 {
+	if alerts := report.Alerts(); alerts[config.AlertFailures] != len(want) {
 		t.Errorf("alerts %v", alerts)
 	}
 	for _, kind := range []string{"stream_falling_behind", "stream_state_unbounded", "stream_died"} {

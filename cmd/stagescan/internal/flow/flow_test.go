@@ -69,7 +69,7 @@ func TestAStreamIsSetAgainstItsEarlierDays(t *testing.T) {
 		"twice, on twice":      {lastDay(12_000, 1200), MoreInput},
 		"twice, on a bit more": {lastDay(12_000, 800), Slower},
 		"half":                 {lastDay(3000, 600), Faster},
-		"days differ as much":  {func(daysLeft int64, b *Batch) { b.Millis = []int64{10_000, 6000, 2000}[daysLeft%3] }, Usual},
+		"days differ as much":  {func(daysLeft int64, b *Batch) { b.Millis = []int64{10_000, 6000, 2000}[daysLeft%3] }, Unsteady},
 		"by under a second":    {func(daysLeft int64, b *Batch) { b.Millis = 900 - 600*min(daysLeft, 1) }, Usual},
 		"faster long ago":      {func(daysLeft int64, b *Batch) { b.Millis -= 5000 * min(daysLeft/29, 1) }, Usual},
 	} {

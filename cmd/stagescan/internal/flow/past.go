@@ -16,6 +16,7 @@ type Change string
 const (
 	Unknown   Change = "unknown" // it has too little past
 	Usual     Change = "usual"
+	Unsteady  Change = "unsteady" // far from the usual, but so were its earlier periods
 	Faster    Change = "faster"
 	Slower    Change = "slower"
 	MoreInput Change = "more_input" // slower, but input has grown about as much
@@ -63,21 +64,24 @@ func (t *Tally) Past() Past {
 	}
 	now, usual := float64(last.BatchMillis), median(durations).V
 	p := Past{
-		Change: Usual, PeriodMillis: app.Some(t.periodMillis), BatchMillis: app.Some(last.BatchMillis), UsualBatchMillis: app.Some(int64(usual)),
+		PeriodMillis: app.Some(t.periodMillis), BatchMillis: app.Some(last.BatchMillis), UsualBatchMillis: app.Some(int64(usual)),
 		InputRate: last.InputRate, UsualInputRate: median(rates),
 	}
 	for i := range durations {
 		durations[i] = math.Abs(durations[i] - usual)
 	}
-	standsOut := math.Abs(now-usual) >= max(minMillis, minDeviations*median(durations).V)
 	inputExplains := p.InputRate.V > 0 && p.UsualInputRate.Valid && now*p.UsualInputRate.V <= inputExcuse*usual*p.InputRate.V
-	switch {
-	case standsOut && now >= minRatio*usual && inputExplains:
-		p.Change = MoreInput
-	case standsOut && now >= minRatio*usual:
-		p.Change = Slower
-	case standsOut && usual >= minRatio*now:
+	switch difference := math.Abs(now - usual); {
+	case difference < minMillis || max(now, usual) < minRatio*min(now, usual):
+		p.Change = Usual
+	case difference < minDeviations*median(durations).V:
+		p.Change = Unsteady
+	case now < usual:
 		p.Change = Faster
+	case inputExplains:
+		p.Change = MoreInput
+	default:
+		p.Change = Slower
 	}
 	p.Text = p.describe()
 	return p

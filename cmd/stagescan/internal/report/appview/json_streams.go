@@ -18,7 +18,7 @@ type stream struct {
 	Pace             string         `json:"pace" doc:"keeping_up, on_time, falling_behind, catching_up, idle or unknown."`
 	PaceEvidence     string         `json:"paceEvidence"`
 	StateEvidence    text           `json:"stateEvidence" doc:"Null unless its state grows without bound."`
-	Change           string         `json:"change" doc:"Its last batches against its earlier ones: usual, faster, slower, more_input or unknown."`
+	Change           string         `json:"change" doc:"Its last batches against its earlier ones: usual, faster, slower, more_input, unsteady or unknown."`
 	ChangeEvidence   string         `json:"changeEvidence"`
 	UsualBatchMillis app.Opt[int64] `json:"usualBatchMillis"`
 	Steps            []streamStep   `json:"steps" doc:"Its batches, summed up in at most 90 steps of time."`

@@ -25,7 +25,7 @@ func sections(r *fleet.Report, shown *pageData) []section {
 		list = append(list, s)
 	}
 
-	if r.Totals.Apps+len(r.Incidents)+len(r.Regressions)+len(r.Stopped) > 0 {
+	if r.Totals.Apps+len(r.Incidents)+len(r.Regressions)+len(r.Stopped)+len(r.Streams) > 0 {
 		add("incidents", "Since yesterday", "Since yesterday", incidentsLead(r)+part(len(shown.Incidents), len(r.Incidents)), "incidents")
 		add("regressions", "Regressions", "Regressions", regressionsLead(r)+part(len(shown.Regressions), len(r.Regressions)), "slow_runs", "slow_commits", "slow_writes")
 		add("failures", "Failures", "Failures by signature",
@@ -34,6 +34,9 @@ func sections(r *fleet.Report, shown *pageData) []section {
 			either(r.Creep, "These jobs rose steadily, though no one run stands out.", "No job rose steadily.")+part(len(shown.Creep), len(r.Creep)), "creep")
 		add("stopped", "Stopped", "Jobs that stopped running",
 			either(r.Stopped, "These jobs have been silent for far longer than they usually are.", "No recurring job is overdue.")+part(len(shown.Stopped), len(r.Stopped)), "stopped")
+		if len(r.Streams) > 0 {
+			add("streams", "Streams", "Streams", streamsLead(r), "streams")
+		}
 		add("advice", "Advice", "What to fix first", either(actionable(r),
 			"Jobs by what they could have saved in this window, in money if there are prices. A job's settings and findings overlap, and count once.",
 			"No recurring job has anything large to save."), "advice")
@@ -43,9 +46,6 @@ func sections(r *fleet.Report, shown *pageData) []section {
 		add("hosts", "Hosts", "Hosts that are slow or failing",
 			either(r.Hosts, "Each was set beside other hosts in the same stages, and stood out in several jobs.", "No host stands out from its peers in several jobs."), "hosts")
 		add("usage", "Cost", "Usage and cost", usageLead(r), "totals", "days", "months", "teams", "users", "queues")
-	}
-	if len(r.Streams) > 0 {
-		add("streams", "Streams", "Streams", streamsLead(r), "streams")
 	}
 	if len(r.Tables) > 0 {
 		add("tables", "Tables", "Tables and queries", either(r.Tables, "By the task time of the stages that read and wrote each table.", ""), "tables", "queries", "unread_tables")

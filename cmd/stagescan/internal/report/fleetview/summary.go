@@ -65,7 +65,7 @@ func newsOf(r *fleet.Report) (list []news) {
 		in := &r.Incidents[i]
 		what := cmp.Or(in.Signature, in.Reason)
 		if in.Stream != "" && in.Signature != "" {
-			what = in.Stream + ", of " + in.Signature
+			what = in.Stream + ". " + in.Signature
 		}
 		list = append(list, news{in.Standing, in.JobKey, incidentWords(in) + ": " + brief(what)})
 	}

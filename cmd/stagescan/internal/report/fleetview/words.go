@@ -62,7 +62,7 @@ func filterWords(r *fleet.Report) string {
 func incidentWords(in *fleet.Incident) string {
 	words := map[fleet.IncidentKind]string{
 		fleet.Failed: "failed", fleet.Hanging: "hangs", fleet.Killed: "was killed", fleet.Overdue: "is overdue", fleet.Retried: "was retried", fleet.Cancelled: "was cancelled",
-		fleet.StreamDied: "lost a stream", fleet.StreamBehind: "has a stream that falls behind",
+		fleet.StreamDied: "lost a stream", fleet.StreamBehind: "is late",
 	}[in.Kind]
 	if in.Runs > 1 {
 		words += " in " + humanize.Plural(in.Runs, "run")
