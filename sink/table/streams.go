@@ -28,7 +28,7 @@ var streamsTable = newAppTable("streams", "One row per run of a Structured Strea
 	columnar.OptInt("recent_batch_ms", "The median of the batches by which `pace` was judged.", func(r streamRow) app.Opt[int64] { return r.v.RecentBatchMillis }),
 	columnar.Text("pace", "`keeping_up`, `on_time`, `falling_behind`, `catching_up`, `idle` or `unknown`.", func(r streamRow) app.Pace { return r.v.Pace }),
 	columnar.Text("pace_evidence", "Why.", func(r streamRow) string { return r.v.Evidence }),
-	columnar.Time("behind_since", "Since when it has been falling behind, if it is.", func(r streamRow) app.Time { return r.v.BehindSince }),
+	columnar.Time("fell_behind_at", "When it began to fall behind, if it still does.", func(r streamRow) app.Time { return r.v.BehindSince }),
 	columnar.OptInt("behind_ms", "For how long it was falling behind, in all.", func(r streamRow) app.Opt[int64] { return r.v.BehindMillis }),
 	columnar.Text("state_evidence", "NULL unless its state grows without bound.", func(r streamRow) string { return r.v.StateEvidence }),
 )

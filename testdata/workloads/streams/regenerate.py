@@ -19,8 +19,8 @@ OUT = HERE.parent.parent / "streams"
 SCRATCH = Path("/tmp/stagescan-fixtures/streams")
 LAKEHOUSE = runpy.run_path(str(HERE.parent / "lakehouse/regenerate.py"))
 
-CONNECTORS = {"3.3": "2.12:3.3.4", "3.5": "2.12:3.5.7", "4.0": "2.13:4.0.1", "4.1": "2.13:4.1.1"}
-FIXTURES = ["3.5-shop", "4.1-shop", "3.3-factory", "4.0-factory"]
+CONNECTORS = {"3.3": "2.12:3.3.4", "3.5": "2.12:3.5.7", "4.1": "2.13:4.1.1"}
+FIXTURES = ["3.5-shop", "4.1-shop", "3.3-factory", "4.1-factory"]
 
 
 def class_path(folder: str, artifacts: list[str]) -> str:

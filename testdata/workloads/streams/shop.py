@@ -13,7 +13,7 @@ def paces(r: Rig) -> None:
     r.start(Truth("spirals", "falling_behind"), r.rate(10), lambda batch, rows: 1 + rows * 0.11)
 
     r.start(Truth("idles", "idle", 10), r.folder("idles"), lambda batch, rows: 0)
-    r.every(10, lambda: r.age() < 100 and r.drop_file("idles", 20))
+    r.every(10, lambda: r.drop_file("idles", 20) if r.age() < 100 else None)
 
 
 def catching_up(r: Rig) -> None:

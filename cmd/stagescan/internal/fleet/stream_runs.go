@@ -10,6 +10,7 @@ import (
 	"github.com/stagescan/stagescan/analyzer/app"
 	"github.com/stagescan/stagescan/internal/humanize"
 	"github.com/stagescan/stagescan/sink"
+	"github.com/stagescan/stagescan/sink/manifest"
 )
 
 // streamRow is a row of the table streams: one run of a stream, or in a long application about a day of one.
@@ -27,6 +28,10 @@ func (l streamLife) latest() *streamRow { return l[len(l)-1] }
 
 // readStreamLives also takes the applications that go on beyond the report's end, as a stream's does.
 func (b *builder) readStreamLives(ctx context.Context) ([]streamLife, error) {
+	// Looking up every run of the history takes memory, which a fleet without streams is spared.
+	if !slices.ContainsFunc(b.data.Manifest().Files("streams"), func(f manifest.File) bool { return !f.Empty() }) {
+		return nil, nil
+	}
 	runs := slices.Clip(b.history)
 	for _, r := range b.active {
 		if r.LastEventAt > b.asOf {
@@ -39,7 +44,7 @@ func (b *builder) readStreamLives(ctx context.Context) ([]streamLife, error) {
 		"stream_id": &h.ID, "stream_run_id": &h.RunID, "stream_name": &h.Name, "started_at": &h.StartedAt, "seen_at": &h.SeenAt,
 		"status": (*string)(&h.Status), "error_signature": &h.Error, "first_batch_at": &h.FirstBatchAt, "last_batch_at": &h.LastBatchAt,
 		"trigger_ms": &h.TriggerMillis, "recent_batch_ms": &h.RecentBatchMillis, "pace": (*string)(&h.Pace), "pace_evidence": &h.Evidence,
-		"behind_since": &h.BehindSince, "state_evidence": &h.StateEvidence,
+		"fell_behind_at": &h.BehindSince, "state_evidence": &h.StateEvidence,
 	}, func(r *Run) {
 		if row := (&streamRow{h, r}); row.began() < b.until {
 			rows = append(rows, row)

@@ -32,7 +32,7 @@ type Stream struct {
 	TriggerMillis app.Opt[int64]   `json:"trigger_ms"`
 	Pace          app.Pace         `json:"pace"`
 	Evidence      string           `json:"pace_evidence"`
-	BehindSince   time.Time        `json:"behind_since,omitzero"`
+	BehindSince   time.Time        `json:"fell_behind_at,omitzero"`
 	// StateEvidence is empty unless its state grows without bound.
 	StateEvidence string `json:"state_evidence"`
 
