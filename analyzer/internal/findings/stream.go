@@ -41,7 +41,7 @@ func (c *checker) streamHit(k *kind, run *app.StreamHealth) *tally {
 }
 
 func (c *checker) checkPace(run *app.StreamHealth) {
-	life := int64(run.SeenAt - run.FirstBatchAt)
+	life := app.Span{Start: run.FirstBatchAt, End: run.SeenAt}.Millis().V
 	switch {
 	case run.Pace == app.PaceFallingBehind:
 		t := c.streamHit(&streamBehind, run)
@@ -68,13 +68,13 @@ var stepAdvice = map[string]string{
 
 func (c *checker) paceAdvice(run *app.StreamHealth) string {
 	const restsBelow = 0.8 // of the trigger
-	last := &c.App.Batches[run.Batches[len(run.Batches)-1]]
 	if run.Stuck {
 		return "Find what its last batch waits for, in the stage that is still running or in a thread dump of the driver."
 	}
 	if run.TriggerMillis.Valid && !exceeds(run.RecentBatchMillis.V, run.TriggerMillis.V, restsBelow) {
 		return "It has time to spare between batches, so raise its limit on each, such as maxOffsetsPerTrigger, or shorten its trigger."
 	}
+	last := &c.App.Batches[run.Batches[len(run.Batches)-1]]
 	for _, step := range last.DurationsMillis {
 		if advice := stepAdvice[step.Name]; advice != "" && exceeds(step.N, last.Millis().V, 0.5) {
 			return advice

@@ -18,6 +18,8 @@ const (
 	neverRests = 0.98
 	// A silence counts once it is this many times what is usual.
 	longSilence = 3
+	// A batch from an earlier day hangs after this long, as what is usual is not known then.
+	hangsAnyway = 6 * 60 * 60 * 1000
 )
 
 // verdict is a pace with its evidence. It is zero if a rule has nothing to say.
@@ -52,6 +54,9 @@ func (r *run) judgePace() {
 			}
 			rest = rest[:len(rest)-len(window)]
 		}
+		if unbroken && r.BehindSince.Known() { // what is left is too little to say otherwise
+			r.BehindSince = r.FirstBatchAt
+		}
 	}
 	if silence, since := r.judgeSilence(); silence.pace == app.PaceFallingBehind {
 		now, r.Stuck, r.BehindSince = silence, true, cmp.Or(r.BehindSince, since)
@@ -65,7 +70,7 @@ func (r *run) judgePace() {
 // judgeSilence explains a long time without data at the end of a run, and says when it began.
 func (r *run) judgeSilence() (verdict, app.Time) {
 	withData := slices.DeleteFunc(slices.Clone(r.batches), func(b batch) bool { return !b.hadData() })
-	since, reported, usual := r.StartedAt, r.StartedAt, r.TriggerMillis.V
+	since, reported, usual := max(r.StartedAt, r.segmentStart), r.StartedAt, r.TriggerMillis.V
 	if len(withData) > 0 {
 		recent := withData[max(len(withData)-r.MinBatches, 0):]
 		since, usual = withData.last().endedAt(), max(usual, recent.millis()/int64(len(recent)))
@@ -86,6 +91,8 @@ func (r *run) judgeSilence() (verdict, app.Time) {
 		case running >= limit && len(withData) >= r.MinBatches:
 			return say(app.PaceFallingBehind, "Its last batch has run for %s without finishing, where one came every %s.",
 				humanize.Millis(running), humanize.Millis(usual)), e.Start
+		case running >= hangsAnyway && len(r.batches) == 0 && e.Start < r.segmentStart:
+			return say(app.PaceFallingBehind, "Its last batch has run for %s without finishing.", humanize.Millis(running)), e.Start
 		default:
 			return say(app.PaceUnknown, "A batch is under way after %s without any.", humanize.Millis(silent.V)), 0
 		}

@@ -37,7 +37,7 @@ func Judge(a *app.Application, limits Limits) []app.StreamHealth {
 	for i := range runs {
 		h := &runs[i]
 		reports := reportsOf(a, h.Batches)
-		r := run{StreamHealth: h, Limits: limits, batches: executed(reports), executions: executions[h.RunID], lacksEvents: a.Reading.Lacks != 0}
+		r := run{StreamHealth: h, Limits: limits, batches: executed(reports), executions: executions[h.RunID], segmentStart: a.Segment.Start, lacksEvents: a.Reading.Lacks != 0}
 		if len(r.batches) > 0 {
 			h.FirstBatchAt, h.LastBatchAt = r.batches[0].StartedAt, r.batches.last().StartedAt
 		}
@@ -51,7 +51,16 @@ func Judge(a *app.Application, limits Limits) []app.StreamHealth {
 			judgeEnd(a, h, i+1 < len(stream))
 		}
 	}
-	return runs
+	return slices.DeleteFunc(runs, func(h app.StreamHealth) bool { return liesOutside(&h, &a.Segment) })
+}
+
+// liesOutside finds the runs that a segment lists only to show which were started again. Another segment judges them.
+func liesOutside(h *app.StreamHealth, segment *app.Segment) bool {
+	const day = 24 * 60 * 60 * 1000
+	midnight := segment.Start / day * day // a segment begins with its first job, a little after that
+	endedBefore := h.EndedAt.Known() && h.EndedAt < midnight
+	beganAfter := segment.IsSealed() && h.StartedAt >= segment.End
+	return len(h.Batches) == 0 && (endedBefore || beganAfter)
 }
 
 // runsOf also finds the runs whose start the log has lost.
@@ -99,9 +108,11 @@ func executionsByRun(a *app.Application) map[string][]app.Span {
 type run struct {
 	*app.StreamHealth
 	Limits
-	batches     stretch
-	executions  []app.Span
-	lacksEvents bool
+	batches    stretch
+	executions []app.Span
+	// segmentStart is known if the batches of earlier days are not at hand.
+	segmentStart app.Time
+	lacksEvents  bool
 }
 
 // calledOff matches the errors that stopping a stream or its application leaves. Spark knows
@@ -112,7 +123,7 @@ var calledOff = regexp.MustCompile(`SparkContext was shut ?down|stopped SparkCon
 func judgeEnd(a *app.Application, h *app.StreamHealth, restarted bool) {
 	failure := failureOf(a, h)
 	switch {
-	case !h.EndedAt.Known() && !a.Completed && !restarted:
+	case !h.EndedAt.Known() && !a.Completed && (!restarted || a.Segment.IsSealed()):
 		h.Status = app.StreamActive
 		return
 	case !h.Failed, failure != nil && calledOff.MatchString(failure.Signature):

@@ -121,6 +121,10 @@ func TestSilenceIsIdlenessOnlyIfNothingSaysOtherwise(t *testing.T) {
 		"a batch hangs": {func(a *app.Application) {
 			a.Queries = []app.Query{{Description: "\nid = id\nrunId = run\nbatch = 40", StartedAt: a.Batches[39].StartedAt + 10_000}}
 		}, app.PaceFallingBehind},
+		"a batch has hung since yesterday": {func(a *app.Application) {
+			a.Queries = []app.Query{{Description: "\nid = id\nrunId = run\nbatch = 40", StartedAt: a.LastEventAt}}
+			a.Batches, a.Segment.Start, a.LastEventAt = nil, a.LastEventAt+3_600_000, a.LastEventAt+7*3_600_000
+		}, app.PaceFallingBehind},
 	} {
 		a := simulation{10_000, 40, 10, func(int64, int64) int64 { return 1000 }, nil}.run(rand.New(rand.NewPCG(7, 8)))
 		a.LastEventAt += 600_000

@@ -35,7 +35,8 @@ FROM verdicts JOIN apps USING (app_key) ORDER BY place;
 {{define "streams"}}
 WITH verdicts(place, app_key, stream_run_id, seen_ms) AS (VALUES
   {{.Streams}})
-SELECT job_key, app_id, app_key, stream_id, stream_run_id, stream_name, status, error_signature, seen_at, pace, pace_evidence, state_evidence
+SELECT job_key, app_id, app_key, stream_id, stream_run_id, stream_name, status, error_signature, seen_at,
+       pace AS last_day_pace, pace_evidence AS last_day_evidence, state_evidence AS last_day_state
 FROM verdicts JOIN streams USING (app_key, stream_run_id) WHERE coalesce(epoch_ms(seen_at), 0) = seen_ms ORDER BY place;
 {{end}}
 

@@ -7,6 +7,7 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -57,6 +58,7 @@ func TestSQLGivesTheReportsFigures(t *testing.T) {
 		{"lakehouse", lakehouse, fleet.Options{Config: shortRuns}},
 		{"one job's tables", lakehouse, fleet.Options{Filter: fleet.Filter{Job: "lineage"}}},
 		{"streams", scanStreams(t), fleet.Options{}},
+		{"long streams", scanLongStreams(t), fleet.Options{}},
 		{"generated", generated, fleet.Options{Config: priced}},
 		{"synthetic", eventful, fleet.Options{}},
 		{"advice and hosts", write(t, append(advisedFleet(), hostFleet(0, badHosts)...)), fleet.Options{}},
@@ -144,7 +146,7 @@ func compareRows(t *testing.T, name string, fromSQL, fromReport []row) {
 	}
 	for i := range fromSQL {
 		for _, column := range slices.Sorted(maps.Keys(fromSQL[i])) {
-			if value, ok := fromReport[i][column]; !ok && (name == "incidents" || name == "advice") {
+			if value, ok := fromReport[i][column]; !ok && (name == "incidents" || name == "advice" || strings.HasPrefix(column, "last_day_")) {
 				continue // the evidence behind the verdict
 			} else if !ok || !sameValue(fromSQL[i][column], value) {
 				t.Errorf("%s, row %d: SQL gives %s = %v, the report has %v", name, i, column, fromSQL[i][column], value)

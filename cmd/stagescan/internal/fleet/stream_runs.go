@@ -103,27 +103,41 @@ func livesOf(rows []*streamRow) (lives []streamLife) {
 	return lives
 }
 
-// carryOver gives each row what only earlier days of the same run show. A stream that overran
-// all day never waited for its trigger, but a run cannot change the one that it once showed.
+// carryOver gives each row what only the earlier days of its run show.
 func (l streamLife) carryOver() {
 	for i := 1; i < len(l); i++ {
-		row, previous := l[i], l[i-1]
-		if row.RunID != previous.RunID {
-			continue
-		}
-		if !row.TriggerMillis.Valid && previous.TriggerMillis.Valid {
-			row.TriggerMillis = previous.TriggerMillis
-			seemedWell := row.Pace == app.PaceKeepingUp || row.Pace == app.PaceUnknown
-			if seemedWell && row.RecentBatchMillis.V > row.TriggerMillis.V {
-				row.Pace, row.BehindSince = app.PaceFallingBehind, row.FirstBatchAt
-				row.Evidence = fmt.Sprintf("Its batches take %s, and outlast its trigger of %s.", humanize.Millis(row.RecentBatchMillis.V), humanize.Millis(row.TriggerMillis.V))
+		if row, previous := l[i], l[i-1]; row.RunID == previous.RunID && row.run == previous.run {
+			row.keepVerdicts(previous)
+			row.keepTrigger(previous)
+			behindAllAlong := row.BehindSince.Known() && row.BehindSince <= row.FirstBatchAt
+			if behindAllAlong && previous.BehindSince.Known() {
+				row.BehindSince = previous.BehindSince
 			}
 		}
-		// The first window of a day begins a little after its first batch.
-		behindAllAlong := row.BehindSince.Known() && int64(row.BehindSince-row.FirstBatchAt) <= int64(row.SeenAt-row.FirstBatchAt)/10
-		if behindAllAlong && previous.BehindSince.Known() {
-			row.BehindSince = previous.BehindSince
-		}
+	}
+}
+
+// keepVerdicts is for a day that has only just begun, as it has at each night's scan, and holds too little to overturn them.
+func (r *streamRow) keepVerdicts(previous *streamRow) {
+	tooFewBatches := r.Pace == app.PaceUnknown && r.FirstBatchAt.Known() && !r.RecentBatchMillis.Valid
+	if tooFewBatches && previous.Pace != app.PaceIdle {
+		r.Pace, r.Evidence, r.BehindSince = previous.Pace, previous.Evidence, previous.BehindSince
+	}
+	if before(r.SeenAt, day/2) < previous.SeenAt {
+		r.StateEvidence = cmp.Or(r.StateEvidence, previous.StateEvidence)
+	}
+}
+
+// keepTrigger is for a stream that overran all day, and so never waited for its trigger. A run cannot change the one that it once showed.
+func (r *streamRow) keepTrigger(previous *streamRow) {
+	if r.TriggerMillis.Valid || !previous.TriggerMillis.Valid {
+		return
+	}
+	r.TriggerMillis = previous.TriggerMillis
+	seemedWell := r.Pace == app.PaceKeepingUp || r.Pace == app.PaceUnknown
+	if seemedWell && r.RecentBatchMillis.V > r.TriggerMillis.V {
+		r.Pace, r.BehindSince = app.PaceFallingBehind, r.FirstBatchAt
+		r.Evidence = fmt.Sprintf("Its batches take %s, and outlast its trigger of %s.", humanize.Millis(r.RecentBatchMillis.V), humanize.Millis(r.TriggerMillis.V))
 	}
 }
 

@@ -118,19 +118,21 @@ func (b *builder) tallyStreams(ctx context.Context, streams []Stream) error {
 	}
 	tallies, targets := make([]*flow.Tally, len(streams)), map[runKey]target{}
 	var runs []*Run
+	from := b.since
 	for i := range streams {
 		span := streams[i].life.batchSpan()
 		tallies[i] = flow.NewTally(span, b.since)
 		for _, row := range streams[i].life {
 			if row.LastBatchAt.Known() && row.LastBatchAt >= min(b.since, span.End-app.Time(flow.PastMillis)) {
 				targets[runKey{row.run, row.RunID}], runs = target{tallies[i], row.TriggerMillis}, append(runs, row.run)
+				from = min(from, row.FirstBatchAt)
 			}
 		}
 	}
 	var runID string
 	var executed bool
 	var batch flow.Batch
-	err := b.readRuns(ctx, "stream_batches", runs, sink.Into{
+	err := b.readRunsFrom(ctx, dayOf(from), "stream_batches", runs, sink.Into{
 		"stream_run_id": &runID, "executed": &executed, "started_at": &batch.StartedAt, "duration_ms": &batch.Millis, "input_rows": &batch.Rows,
 		"backlog_records": &batch.BacklogRecords, "backlog_bytes": &batch.BacklogBytes, "state_rows": &batch.StateRows, "watermark_lag_ms": &batch.WatermarkLagMillis,
 	}, func(r *Run) {

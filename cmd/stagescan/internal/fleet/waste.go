@@ -53,7 +53,8 @@ func (b *builder) addWaste(ctx context.Context) error {
 		w := waste.at([2]string{r.jobKey, kind})
 		w.JobKey, w.Kind, w.Apps = r.jobKey, kind, w.apps.add(r.Key)
 		addKnown(&w.RecoverableCoreMillis, f.RecoverableCoreMillis)
-		if newer(r, w.newest) || r == w.newest && f.RecoverableCoreMillis.V > w.largest {
+		// Of findings without an estimate the last stands, which in a long application is of its latest day.
+		if newer(r, w.newest) || r == w.newest && (f.RecoverableCoreMillis.V > w.largest || !f.RecoverableCoreMillis.Valid) {
 			w.newest, w.largest, w.AppID = r, f.RecoverableCoreMillis.V, r.ID
 			w.Title, w.Evidence, w.Threshold, w.Advice, w.Setting, w.Assumption = f.Title, f.Evidence, f.Threshold, f.Advice, f.Setting, f.Assumption
 		}
