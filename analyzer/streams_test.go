@@ -40,17 +40,22 @@ func eachRealStream(t *testing.T, check func(*testing.T, *app.Analysis, fixture.
 
 // beyondTheLog holds the streams whose log does not show how they were built, with the pace that it does show.
 var beyondTheLog = map[string]app.Pace{
-	"always_late":  app.PaceKeepingUp, // it never waits, so it looks like a stream without a trigger
-	"shrinks":      app.PaceUnknown,   // it runs too few batches after its restart
-	"idle_partner": app.PaceUnknown,   // Spark counts no rows for its union, and one source reports no backlog
+	// It never waits, so it looks like a stream without a trigger.
+	"3.3-factory/always_late": app.PaceKeepingUp, "4.1-factory/always_late": app.PaceKeepingUp,
+	// It ran too few batches after its restart.
+	"3.3-factory/shrinks": app.PaceUnknown,
+	// One of its sources reports no backlog. Spark 3.3 also counts no rows for it, which hides its trigger.
+	"3.3-factory/idle_partner": app.PaceUnknown, "4.1-factory/idle_partner": app.PaceOnTime,
 }
 
 func TestRealStreamsAreJudgedAsTheyWereBuilt(t *testing.T) {
 	eachRealStream(t, func(t *testing.T, analysis *app.Analysis, truth fixture.Stream, runs []*app.StreamHealth) {
 		last := runs[len(runs)-1]
 		t.Logf("built %q, trigger %v s; found %s, %s, trigger %d ms. %s %s", truth.Pace, truth.TriggerSeconds, last.Pace, last.Status, last.TriggerMillis.V, last.Evidence, last.StateEvidence)
-		if shown, hidden := beyondTheLog[truth.Name]; hidden && string(last.Pace) != truth.Pace {
-			truth.Pace = string(shown)
+		rests := truth.TriggerSeconds > 0 && truth.Pace == "keeping_up"
+		_, name, _ := strings.Cut(t.Name(), "/")
+		if shown, hidden := beyondTheLog[name]; hidden {
+			truth.Pace, rests = string(shown), false
 		}
 		if truth.Pace != "" && string(last.Pace) != truth.Pace {
 			t.Errorf("pace %s, want %s", last.Pace, truth.Pace)
@@ -60,7 +65,7 @@ func TestRealStreamsAreJudgedAsTheyWereBuilt(t *testing.T) {
 				t.Errorf("trigger %d ms, want %v s", trigger.V, truth.TriggerSeconds)
 			}
 		}
-		if rests := truth.TriggerSeconds > 0 && truth.Pace == "keeping_up" && beyondTheLog[truth.Name] == ""; rests && !last.TriggerMillis.Valid {
+		if rests && !last.TriggerMillis.Valid {
 			t.Error("its trigger is unknown, though it waits for it")
 		}
 		for kind, want := range map[app.FindingKind]bool{

@@ -128,10 +128,10 @@ func TestCuttingAStreamChangesOnlyWhereItsRowsLie(t *testing.T) {
 	}))
 
 	w.expect("SELECT count(*), max(span_id), count(DISTINCT day) FROM "+w.table("hudi_spans"), "576|575|5")
-	// Findings are made for each segment, and so are the figures of apps that rest on them or quote counts.
+	// Findings and verdicts on streams are made for each segment, and so are the figures of apps that rest on them or quote counts.
 	ofSegments := "'day', 'withheld_checks', 'total_recoverable_core_ms', 'hudi_caveats'"
 	for _, schema := range table.OfApps() {
-		if schema.Name == "findings" {
+		if schema.Name == "findings" || schema.Name == "streams" {
 			continue
 		}
 		rows := func(w *world) []string {

@@ -207,8 +207,9 @@ func judgeGrowth(w stretch) verdict {
 	settles := float64(second) < keptUp*float64(first)
 	change := fmt.Sprintf("from %s and %s to %s and %s in %s", humanize.Millis(durations[0]), humanize.Plural(rows[0], "row"),
 		humanize.Millis(durations.last()), humanize.Plural(rows.last(), "row"), humanize.Millis(w.millis()))
+	timeGrows, rowsGrow := durations.grows(0) && exceeds(late, early), rows.grows(0) && exceeds(lateRows, earlyRows)
 	switch {
-	case durations.grows(0) && rows.grows(0) && exceeds(late, early) && exceeds(lateRows, earlyRows) && !settles:
+	case timeGrows && rowsGrow && durations.risesBeyondChance() && !settles:
 		return say(app.PaceFallingBehind, "Input outruns processing: batches run back to back, and grew %s.", change)
 	case early > middle && durations.shrinks(late/10) && exceeds(early, late) && exceeds(earlyRows, lateRows):
 		return say(app.PaceCatchingUp, "Batches run back to back, and shrank %s.", change)

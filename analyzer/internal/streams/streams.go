@@ -146,11 +146,15 @@ func failureOf(a *app.Application, h *app.StreamHealth) (found *app.Failure) {
 	}
 	for i := range a.Failures {
 		if f := &a.Failures[i]; f.Kind == app.StreamFailure && f.FirstAt == h.EndedAt {
-			if found != nil && found.Signature != f.Signature && !(calledOff.MatchString(found.Signature) && calledOff.MatchString(f.Signature)) {
+			if found != nil && !alike(found, f) {
 				return nil
 			}
 			found = f
 		}
 	}
 	return found
+}
+
+func alike(a, b *app.Failure) bool {
+	return a.Signature == b.Signature || calledOff.MatchString(a.Signature) && calledOff.MatchString(b.Signature)
 }

@@ -81,7 +81,7 @@ func TestSteadyStreamsWithNoiseAreNotBehind(t *testing.T) {
 		}
 	}
 	t.Logf("%d of %d streams without a trigger were called behind", alarms, streams)
-	if alarms > streams/100 {
+	if alarms > streams/500 {
 		t.Errorf("%d false alarms", alarms)
 	}
 }

@@ -17,8 +17,9 @@ type batch struct {
 func (b *batch) endedAt() app.Time { return b.StartedAt + app.Time(b.millis) }
 
 // hadData also goes by offsets, since Spark counts no rows for a sink that does not read them.
+// A batch that ran without any count is taken to have had some.
 func (b *batch) hadData() bool {
-	return b.InputRows.V > 0 || slices.ContainsFunc(b.Sources, func(s app.StreamSource) bool { return s.StartOffset != s.EndOffset })
+	return b.InputRows.V > 0 || !b.InputRows.Valid && b.Ran() || slices.ContainsFunc(b.Sources, func(s app.StreamSource) bool { return s.StartOffset != s.EndOffset })
 }
 
 // stretch is some of a run's batches, in order.
@@ -133,4 +134,16 @@ func (v series) grows(margin int64) bool {
 func (v series) shrinks(margin int64) bool {
 	_, middle, late := v.thirds()
 	return middle-late > margin && v.last() <= late
+}
+
+// risesBeyondChance guards a short series, whose thirds can rise by noise alone: nearly all of its steps must.
+func (v series) risesBeyondChance() bool {
+	const long = 30
+	rises := 0
+	for i := 1; i < len(v); i++ {
+		if v[i] > v[i-1] {
+			rises++
+		}
+	}
+	return len(v) >= long || 5*rises >= 4*(len(v)-1)
 }
