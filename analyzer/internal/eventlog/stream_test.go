@@ -64,6 +64,13 @@ func TestDatabricksReportsItsBacklogInBytes(t *testing.T) {
 	}
 }
 
+func TestAnIdleStreamTellsTheTime(t *testing.T) {
+	event, err := newDecoderPair().fast.Decode([]byte(`{"Event":"` + streamEvent + `QueryIdleEvent","id":"a","runId":"b","timestamp":"2023-11-14T22:13:20.000Z"}`))
+	if other, ok := event.(*Other); err != nil || !ok || !other.Stock || other.At != 1_700_000_000_000 {
+		t.Errorf("%+v, error %v", event, err)
+	}
+}
+
 func TestOffsetsAreRedactedAndThenCut(t *testing.T) {
 	const secret = "hunter2hunter2"
 	// The second is cut within its password, before the @ that shows it to be one.
