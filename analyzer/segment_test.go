@@ -333,3 +333,34 @@ func TestASingleFileIsReadOnFromItsLastWholeLine(t *testing.T) {
 		t.Errorf("a file that was overwritten is not read from its start; error %v", err)
 	}
 }
+
+func FuzzSegments(f *testing.F) {
+	settings := event("SparkListenerEnvironmentUpdate", `"Spark Properties":{"spark.master":"yarn","spark.executor.memory":"4g","spark.task.cpus":"1",`+
+		`"spark.dynamicAllocation.enabled":"true","spark.dynamicAllocation.minExecutors":"1","spark.dynamicAllocation.executorIdleTimeout":"1s"}`)
+	progress := func(second int) string {
+		return event("org.apache.spark.sql.streaming.StreamingQueryListener$QueryProgressEvent",
+			`"progress":{"id":"a","runId":"b","batchId":%d,"timestamp":"2023-11-14T22:13:2%[1]d.000Z","durationMs":{"triggerExecution":9}}`, second)
+	}
+	start := appStart() + settings + executorAdded(1, 0, 2) + executorAdded(2, 0, 2) + queryStart(planOf("Scan parquet", "rows"))
+	f.Add(start + jobOfTwoTasks(0) + queryEnd(130) + executorRemoved(2, 140) + jobOfTwoTasks(1) + jobOfTwoTasks(2) + jobOfTwoTasks(3) + appEnd(900))
+	f.Add(start + jobStart(0, 1, 0) + taskStart(0, 2) + jobOfTwoTasks(1) + progress(1) + progress(2) + taskEnd(0, 0, 2, 2500, "ExceptionFailure") + jobEnd(0, 2500))
+	f.Fuzz(func(t *testing.T, text string) {
+		kept := shelf{}
+		last, err := analyzer.CaptureShortDays(t.Context(), memoryLog(text), nil, 100*time.Millisecond, 10*time.Millisecond, kept.keep)
+		if errors.Is(err, analyzer.ErrNotEventLog) || errors.Is(err, analyzer.ErrUnreadable) {
+			return
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		segments := kept.segments(t, last)
+		explainSegments(t, segments)
+		whole, joined := replay(t, memoryLog(text)), analyzer.JoinSegments(segments...)
+		explainSegments(t, []*app.Application{joined})
+		same := len(joined.Jobs) == len(whole.Jobs) && len(joined.Queries) == len(whole.Queries) && len(joined.Batches) == len(whole.Batches) &&
+			len(joined.Stages) == len(whole.Stages) && joined.Usage.Tasks == whole.Usage.Tasks
+		if !same && !strings.Contains(strings.Join(joined.Reading.Problems, ";"), "left out") {
+			t.Errorf("the segments have %+v, and the whole %+v", joined.Totals(), whole.Totals())
+		}
+	})
+}

@@ -179,3 +179,24 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func FuzzMarks(f *testing.F) {
+	for codec := range sparkFiles {
+		f.Add(sparkFile(f, codec)[:600], uint16(300))
+	}
+	f.Add([]byte("{}\n{1}\n{2"), uint16(5))
+	f.Add([]byte("ZV\x00\x00\x04{}\n{ZV\x00\x00\x031}\nZV\x00\x00\x02{\n"), uint16(19))
+	f.Add([]byte(strings.Repeat("\x28\xb5\x2f\xfd\x20\x04\x21\x00\x00{}\n{", 3)), uint16(28))
+	f.Fuzz(func(t *testing.T, stored []byte, known uint16) {
+		var first, rest strings.Builder
+		mark, _ := DecodeFrom(&first, bytes.NewReader(stored[:min(int(known), len(stored))]), new(Mark))
+		whole, err := decode(stored)
+		// A file that is shorter than a format's magic reads as plain text.
+		if err != nil || mark.Stored == 0 || known < 8 {
+			return
+		}
+		if _, err := DecodeFrom(&rest, bytes.NewReader(stored[mark.Stored:]), &mark); err != nil || first.String()[:mark.Text]+rest.String() != whole {
+			t.Errorf("from %+v: %q and %q, error %v; want %q", mark, first.String(), rest.String(), err, whole)
+		}
+	})
+}
