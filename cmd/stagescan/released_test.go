@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -8,13 +9,16 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stagescan/stagescan/testkit/duck"
 	"github.com/stagescan/stagescan/testkit/fixture"
+	"github.com/stagescan/stagescan/testkit/streamgen"
 )
 
 // Each released dataset holds three applications, one of them Hudi's with its
-// table's timeline. Their logs are not where it says, so only snapshots can rebuild it.
+// table's timeline, and from format 2 a synthetic stream. Their logs are not where
+// it says, so only snapshots can rebuild it.
 func TestReleasedDatasetsStillWork(t *testing.T) {
 	released, err := filepath.Glob(fixture.Path(t, "testdata/dataset/format-*"))
 	if err != nil || len(released) == 0 {
@@ -40,23 +44,40 @@ func TestReleasedDatasetsStillWork(t *testing.T) {
 				}
 			}
 
-			exitsSaying(t, 0, []string{"status", dest}, "An older replay read 3 logs")
+			apps := len(db.Lines("FROM "+duck.Table(stored, "apps"))) + 1 // with the one that is scanned below
+			if status := exitsSaying(t, 0, []string{"status", dest}); strings.HasSuffix(stored, "-1") && !strings.Contains(status.stdout, "An older replay read 3 logs") {
+				t.Errorf("status: %s", status.stdout)
+			}
 			exitsSaying(t, 0, []string{"report", dest, "--format", "json"})
 			exitsSaying(t, 0, []string{"analyze", "--from", dest, "local-1798166576088"}, "orders-daily")
 
 			exitsSaying(t, 0, []string{"scan", fixture.Path(t, "testdata/logs/speculation"), "--out", dest, "--migration-pause", "0s"})
 			assertFactsKept("a scan")
-			if names := db.Lines("SELECT app_name FROM " + duck.Table(dest, "apps")); len(names) != 4 || !slices.Contains(names, "geo-enrich") {
+			if names := db.Lines("SELECT app_name FROM " + duck.Table(dest, "apps")); len(names) != apps || !slices.Contains(names, "geo-enrich") {
 				t.Errorf("applications after a scan: %q", names)
 			}
 
 			// Other settings mark the rows that were really recomputed.
 			exitsSaying(t, 0, []string{"rebuild", dest, "--rules", "reference"})
 			assertFactsKept("a rebuild")
-			if rules := db.Lines("SELECT rules FROM " + duck.Table(dest, "gluten_apps")); len(rules) != 4 || strings.Count(strings.Join(rules, ","), "reference") != 4 {
+			if rules := db.Lines("SELECT rules FROM " + duck.Table(dest, "gluten_apps")); len(rules) != apps || strings.Count(strings.Join(rules, ","), "reference") != apps {
 				t.Errorf("Gluten rules after a rebuild: %q", rules)
 			}
 		})
+	}
+}
+
+func TestAReleasedStreamGoesOnFromItsSegments(t *testing.T) {
+	dest, archive := scratchCopy(t, "testdata/dataset/format-2"), t.TempDir()
+	stream := streamgen.Stream{ID: "s", Start: time.Date(2026, 12, 20, 12, 0, 0, 0, time.UTC)}
+	must(t, stream.Write(archive, 6))
+	for day := range 3 { // only the dataset has these now
+		must(t, os.Remove(filepath.Join(archive, stream.PartName(day))))
+	}
+	exitsSaying(t, 0, []string{"scan", archive, "--out", dest})
+	got := duck.Open(t).One("SELECT count(*), count(DISTINCT stage_id) FROM " + duck.Table(dest, "stages") + " WHERE app_id = 's'")
+	if want := fmt.Sprintf("%d|%[1]d", 6*streamgen.JobsPerDay); got != want {
+		t.Errorf("got %s stages, want %s", got, want)
 	}
 }
 
