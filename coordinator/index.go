@@ -138,7 +138,7 @@ func (s partitionSet) intern(p table.Partition) *table.Partition {
 // tally counts the statuses of some logs, and lists the failed ones by URL.
 func (x *index) tally(ids []logID) (map[table.LogStatus]int, []commit.Remark) {
 	statuses := map[table.LogStatus]int{}
-	var failures []commit.Remark
+	failures := []commit.Remark{} // so that JSON has a list, and not null
 	for _, id := range ids {
 		if held, ok := x.logs[id]; ok {
 			statuses[held.status.Value()]++

@@ -166,6 +166,9 @@ func (c *qualifyCommand) report(cmd *cobra.Command, results []qualify.Outcome, f
 	if len(apps) == 0 && len(results) > 0 {
 		return badInput(errors.New("no file could be read as an event log"))
 	}
+	if len(c.queryIDs) > 0 && len(results) == 0 {
+		return badInput(errors.New("--query: no log was read; give an earlier --dateFilter if they are old"))
+	}
 	if len(c.queryIDs) > 0 && len(plans) == 0 {
 		return badInput(fmt.Errorf("--query: no log has a query with an id in %v", c.queryIDs))
 	}

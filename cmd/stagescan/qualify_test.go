@@ -121,6 +121,7 @@ func TestQualifyDateFilter(t *testing.T) {
 			t.Errorf("%q: rows %q: %+v", c.flags, rows, got)
 		}
 	}
+	exitsSaying(t, exitBadInput, []string{"qualify", "-f", dir, "-d", "2999-01-01", "--explain", "--query", "1"}, "earlier --dateFilter")
 }
 
 func TestQualifyWithPrintedRulesOfOnesOwn(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -129,10 +130,20 @@ func (f queryFlags) runShell(ctx context.Context, input string, stdout, stderr i
 	}
 	shell := exec.CommandContext(ctx, program, "-batch", "-bail")
 	shell.Stdin, shell.Stdout, shell.Stderr = strings.NewReader(input), stdout, stderr
-	if err := shell.Run(); err != nil {
+	if err := shell.Run(); err != nil && !lostItsReader(err) {
 		return fmt.Errorf("the query failed in DuckDB: %w", err)
 	}
 	return nil
+}
+
+// lostItsReader reports whether a program ended because the one after it in a pipe, such as head, had read enough.
+func lostItsReader(err error) bool {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	if !ok {
+		return false
+	}
+	status, ok := exit.Sys().(syscall.WaitStatus)
+	return ok && status.Signaled() && status.Signal() == syscall.SIGPIPE
 }
 
 // readSQL takes the argument, or for "-" the input.

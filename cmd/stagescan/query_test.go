@@ -4,6 +4,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -45,6 +46,14 @@ func TestIntegrationQueryRunsDuckDB(t *testing.T) {
 	if len(many) != 300000 || many[299999].Range != 299999 {
 		t.Errorf("got %d of 300000 rows, or in another order", len(many))
 	}
+
+	reader, pipe, err := os.Pipe()
+	must(t, errors.Join(err, reader.Close()))
+	var complaint strings.Builder
+	if code := run(t.Context(), []string{"query", dest, "FROM range(300000)", "--format", "csv"}, pipe, &complaint); code != 0 || complaint.Len() > 0 {
+		t.Errorf("a reader that has had enough gives exit code %d and %q", code, &complaint)
+	}
+	must(t, pipe.Close())
 
 	file := filepath.Join(t.TempDir(), "rows.csv")
 	printed(t, "query", dest, "SELECT 1 AS n", "--output-file", file)

@@ -122,8 +122,9 @@ func (o scanOutcome) print(p *linePrinter, dest place.URL) {
 func (p *linePrinter) firstQuery(dest place.URL) {
 	dataset := shellWord(typedURL(dest))
 	p.line("")
-	p.line("The longest stages, and a DuckDB shell with a view of each table:")
+	p.line("The report and every run in a browser, the longest stages, and a DuckDB shell with a view of each table:")
 	p.line("")
+	p.line("  stagescan serve %s", dataset)
 	p.line("  stagescan query %s 'SELECT app_name, stage_id, name, duration_ms FROM stages ORDER BY duration_ms DESC LIMIT 10'", dataset)
 	p.line("  stagescan sql %s > views.sql && duckdb -init views.sql", dataset)
 }
