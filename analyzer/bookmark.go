@@ -13,10 +13,11 @@ import (
 type bookmark struct {
 	State []byte // the checkpoint at that line
 	Mark  codec.Mark
-	// Before is a digest of the stored bytes that end at the mark's offset. Spark only
-	// appends to a file, so one that still has these is taken to have all that precedes them.
+	// Before is a digest of the last checkedBytes stored bytes before the mark. Spark only appends to a file,
+	// so if these are unchanged, all that precedes them is taken to be unchanged too.
 	Before []byte
 
+	// The counts of the partReader at that line, which the next one takes over.
 	Lines, Events          int64
 	BadLines, FirstBadLine int64
 	FirstCause             string
@@ -38,14 +39,15 @@ func (p Part) openAt(ctx context.Context, offset int64) (io.ReadCloser, []byte, 
 		return nil, nil, err
 	}
 	digest := sha256.New()
-	// One that ends early has another digest.
+	// A file that has become too short needs no check of its own: it gives another digest.
 	if _, err := io.Copy(digest, io.LimitReader(stored, checked)); err != nil {
 		return nil, nil, errors.Join(err, stored.Close())
 	}
 	return stored, digest.Sum(nil), nil
 }
 
-// open opens the part where the reader is to begin, and takes over the counts of what lies before.
+// open opens the part at its start, or at the bookmark of an earlier replay, whose counts it then takes over.
+// The mark tells the codec where in the text to begin. It is nil if the replay will leave no bookmark.
 func (p *partReader) open() (io.ReadCloser, *codec.Mark, error) {
 	from := p.from
 	if from == nil {
@@ -70,8 +72,9 @@ func (p *partReader) open() (io.ReadCloser, *codec.Mark, error) {
 	return stored, &from.Mark, nil
 }
 
-// leaveBookmark notes how far the part has been read, before its unfinished last line is.
-// Only an application that has been cut gets one: any other is cheap to read again.
+// leaveBookmark notes how far the part has been read. Call it before the unfinished last line is parsed, since
+// the next replay must read that line whole. Only an application that has been cut gets a bookmark: any other
+// is cheap to read again.
 func (p *partReader) leaveBookmark(mark codec.Mark) error {
 	state := &p.replayer.State
 	if mark.Stored == 0 || !p.log.InProgress || !state.App.Segment.IsCut() {
@@ -85,6 +88,7 @@ func (p *partReader) leaveBookmark(mark codec.Mark) error {
 	if p.badLines > 0 {
 		p.bookmark.FirstCause = p.firstCause.Error()
 	}
+	// The checkpoint counts only the text up to the mark, as the next replay counts the rest again.
 	decoded := &state.App.Reading.DecodedBytes
 	all := *decoded
 	*decoded = mark.Text

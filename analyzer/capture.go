@@ -14,10 +14,10 @@ import (
 // Capture replays a log into a snapshot. Given the previous snapshot of a
 // rolling log, it opens only the parts that were not yet closed then.
 //
-// The result [Snapshot.Holds] the previous one, unless the log is now another
-// application's. If the log has only lost parts, it is the previous one. If it has
-// lost history in any other way that nothing makes up for, the error is
-// [ErrLessHistory], or says why it has no events.
+// The result [Snapshot.Holds] the previous snapshot, unless the log is now another application's. A log that
+// has only lost whole parts gives the previous snapshot back. A log that has lost history in any other way,
+// which no checkpoint makes up for, gives [ErrLessHistory]. If it has no events left at all, the error says
+// why.
 func Capture(ctx context.Context, log Log, previous *Snapshot, limits Limits) (*Snapshot, error) {
 	return capture(ctx, log, previous, limits, nil)
 }
@@ -37,6 +37,7 @@ func capture(ctx context.Context, log Log, previous *Snapshot, limits Limits, se
 		return previous, nil
 	}
 
+	// Each point is tried in turn, until one gives all that was known. refusal is the error if none does.
 	refusal, damaged := fmt.Errorf("%s: %w", log.URL, ErrLessHistory), false
 	for _, point := range known.pointsFor(log) {
 		var state replay.State
@@ -47,11 +48,11 @@ func capture(ctx context.Context, log Log, previous *Snapshot, limits Limits, se
 		r := readerAt(state)
 		result, err := r.capture(ctx, point)
 		switch {
-		case errors.Is(err, errRewritten):
+		case errors.Is(err, errRewritten): // the bookmark is of no use, so try the next point
 		case r.pastLimit || (err != nil && !errors.Is(err, ErrNotEventLog) && !errors.Is(err, ErrUnreadable)):
 			return nil, err
 		case err != nil:
-			refusal, damaged = err, log.rolls() // else only a marker is left
+			refusal, damaged = err, log.rolls() // if all its parts have expired and left a marker, that is no damage
 		case !resumes && !result.SameApplication(previous):
 			return result, nil
 		case result.Holds(previous) && !r.restarted:
@@ -66,12 +67,13 @@ func capture(ctx context.Context, log Log, previous *Snapshot, limits Limits, se
 	return nil, refusal
 }
 
-// following passes on to a snapshot what it must share with the one before.
+// following gives a resumed snapshot what it inherits from the previous one, and returns it.
 func (s *Snapshot) following(previous *Snapshot, resumed bool) *Snapshot {
 	if resumed {
 		s.Replay = min(s.Replay, previous.Replay)
 	}
-	// A task that ends now may have begun before all that was seen, and the key must not change for that.
+	// Without the start, the application's key rests on its first event. A task that ends now may have begun
+	// before all that was seen so far, and that must not change the key.
 	if s.App.Reading.StartMissing && resumed && previous.App.FirstEventAt.Known() {
 		s.App.FirstEventAt = previous.App.FirstEventAt
 	}
@@ -82,7 +84,7 @@ func (r *reader) foundNewDamage(known *app.Application) bool {
 	return r.unreadable != nil || r.replayer.App.Reading.BadLines > known.Reading.BadLines || (r.damage != nil && !known.Reading.Partial())
 }
 
-// capture replays the log from a point, whose state the reader was made with.
+// capture replays the log from a point. The reader must have been made with that point's checkpoint.
 func (r *reader) capture(ctx context.Context, from resumePoint) (_ *Snapshot, err error) {
 	result := &Snapshot{Replay: ReplayVersion, resume: resumeInfo{Version: resumeVersion}}
 	if from.lost != "" {
@@ -92,7 +94,10 @@ func (r *reader) capture(ctx context.Context, from resumePoint) (_ *Snapshot, er
 	rolls := r.log.rolls()
 	for i := from.part; i < len(r.log.Parts); i++ {
 		r.replayer.Overlap = from.overlap && i == from.part
-		if last := i == len(r.log.Parts)-1; last && rolls && r.mayGrow() && r.replayer.Recognised > 0 && !r.replayer.Overlap {
+		isOpenPart := i == len(r.log.Parts)-1 && rolls && r.mayGrow()
+		// In an overlap the state already holds some events of this part.
+		holdsOnlyClosedParts := r.replayer.Recognised > 0 && !r.replayer.Overlap
+		if isOpenPart && holdsOnlyClosedParts {
 			result.resume.Closed = r.checkpoint()
 		}
 		if err := r.readPart(ctx, i); err != nil {
@@ -113,7 +118,8 @@ func (r *reader) capture(ctx context.Context, from resumePoint) (_ *Snapshot, er
 	return result, nil
 }
 
-// fingerprints gives a part that was passed over no version, so that it never counts as read.
+// fingerprints identifies the parts that were read. One that was passed over gets no version, so that the next
+// capture takes it for changed and tries it again.
 func (r *reader) fingerprints() []fingerprint {
 	list := make([]fingerprint, len(r.log.Parts))
 	for i, part := range r.log.Parts {

@@ -6,8 +6,8 @@ import (
 	"github.com/stagescan/stagescan/analyzer/app"
 )
 
-// SameApplication reports whether two snapshots of a log, or of logs of one name,
-// are of one application attempt. If either lacks the start, they are unless their times conflict.
+// SameApplication reports whether two snapshots of a log, or of logs of one name, are of one application
+// attempt. If either lacks the application's start, they are taken to be of one unless their times conflict.
 func (s *Snapshot) SameApplication(other *Snapshot) bool {
 	a, b := s.App, other.App
 	if !a.Reading.StartMissing && !b.Reading.StartMissing {
@@ -51,7 +51,9 @@ func (s *Snapshot) Holds(earlier *Snapshot) bool {
 		holdsJobs(now, then, sealed.Jobs) && holdsStages(now, then, sealed.Stages) && holdsQueries(now, then, sealed.Queries)
 }
 
-// holdsSealed compares what either has sealed. Unless the segments are the same, only their sums can be.
+// holdsSealed stands in for comparing the sealed work item by item, which is no longer at hand. No total may
+// have fallen. If the log was cut into other segments this time, it must also have no new holes, since the
+// totals of a growing log could hide a loss.
 func (s *Snapshot) holdsSealed(earlier *Snapshot) bool {
 	if len(s.Seals)+len(earlier.Seals) == 0 {
 		return true

@@ -93,7 +93,7 @@ func (p *partReader) missing(kinds app.EventKinds, why string) {
 	p.replayer.Missing(kinds, p.part.Name+": "+why)
 }
 
-// isToBlame reports whether an error is about this part alone, and will not pass.
+// isToBlame reports whether an error is this part's own fault, and would recur on another try.
 func (p *partReader) isToBlame(err error) bool {
 	return !p.pastLimit && (errors.Is(err, ErrUnreadable) || errors.Is(err, ErrNotEventLog))
 }
@@ -178,7 +178,7 @@ func (p *partReader) followRollover(number int64) {
 	case state.Rollover.Valid:
 		p.restarted = p.restarted || (p.resumed && number < state.Rollover.V)
 		p.noteGap(p.part, number-state.Rollover.V-1)
-	case !state.Databricks: // else the checkpoint is of a release that kept no number
+	case !state.Databricks: // the first header; a checkpoint of an earlier release has seen some but kept no number
 		p.noteGap(p.part, number-int64(len(p.passedOver)))
 	}
 	state.Rollover, p.numbered = app.Some(number), true

@@ -50,7 +50,8 @@ type reader struct {
 	probing  bool                 // the first event is all that is wanted
 	sealer   *sealer              // if set, cuts the application into segments
 	resumed  bool                 // it began at a checkpoint
-	// from is where in a single file it begins, and bookmark where the next replay may. Either may be nil.
+	// from is the bookmark at which this replay of a single file begins, and bookmark the one that it leaves
+	// for the next. Either may be nil.
 	from, bookmark *bookmark
 
 	// pastLimit is set once the log has exceeded one of the Limits, which no part is to blame for.

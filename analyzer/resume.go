@@ -18,7 +18,7 @@ type resumeInfo struct {
 	// End is the state after the last part. It is the best there is once that
 	// part has been compacted away, deleted or damaged.
 	End []byte
-	// Bookmark takes the place of all those in a log that is a single file.
+	// Bookmark is for a log that is a single file, which has no Parts, Closed or End.
 	Bookmark *bookmark
 }
 
@@ -88,7 +88,8 @@ func (r *resumeInfo) pointsFor(log Log) []resumePoint {
 	return withCheckpoints(start, closed, end)
 }
 
-// withCheckpoints keeps the start, and those other points that have a checkpoint.
+// withCheckpoints drops the points that have no checkpoint to resume from. The log's start needs none, and is
+// kept once.
 func withCheckpoints(points ...resumePoint) []resumePoint {
 	started := false
 	return slices.DeleteFunc(points, func(p resumePoint) bool {
@@ -112,8 +113,8 @@ func (r *resumeInfo) indexAfterClosed(parts []Part) int {
 	return len(parts)
 }
 
-// hasAll reports whether each of some parts was read, by what identify keeps of it,
-// or is the compacted form of parts that were.
+// hasAll reports whether the parts hold nothing new: each was read before, or is a compacted part or a marker.
+// identify says what must be equal for two parts to count as the same.
 func (r *resumeInfo) hasAll(parts []Part, identify func(Part) fingerprint) bool {
 	known := make(map[fingerprint]bool, len(r.Parts))
 	for _, f := range r.Parts {

@@ -26,8 +26,9 @@ type KeepSegment func(seal app.Seal, encoded []byte) error
 // segments, and hands each to keep once it can no longer change. The result holds
 // only the last, so neither it nor the replay grows with the application's age.
 //
-// The cuts depend on the log's events alone, however many captures have read them.
-// The result's Seals say which segments count: keep may also see others, and one several times.
+// The cuts depend on the log's events alone, however many captures have read them. Only the segments that the
+// result's Seals list count. A capture may try several starting points, so keep may also be given segments
+// that are then discarded, and the same segment more than once.
 func CaptureSegments(ctx context.Context, log Log, previous *Snapshot, limits Limits, keep KeepSegment) (*Snapshot, error) {
 	return capture(ctx, log, previous, limits, &sealer{daily, keep})
 }
@@ -55,7 +56,7 @@ func (s *Snapshot) ExplainSegments(logURL string, segments []*app.Application, o
 	return analysis, err
 }
 
-// Continues reports whether s has sealed all that an earlier snapshot had, in the same way.
+// Continues reports whether the sealed segments of an earlier snapshot are, byte for byte, the first of s.
 func (s *Snapshot) Continues(earlier *Snapshot) bool {
 	return len(s.Seals) >= len(earlier.Seals) &&
 		slices.EqualFunc(s.Seals[:len(earlier.Seals)], earlier.Seals, func(a, b app.Seal) bool { return a.Digest == b.Digest })
@@ -64,17 +65,20 @@ func (s *Snapshot) Continues(earlier *Snapshot) bool {
 // cadence says when an application is cut.
 type cadence struct {
 	day time.Duration
-	// minAge spares a batch job, whose findings and advice need the whole run.
+	// minAge is the age below which no cut is made. It keeps a batch job whole, as its findings and advice
+	// need the whole run.
 	minAge time.Duration
 	// grace is how long after midnight the cut is made. By then the late events
 	// of the day's work have come, and a commit that began before it can be seen whole.
 	grace time.Duration
-	// minRecords keeps a quiet application from costing more in files than it saves.
+	// minRecords is the fewest jobs, stages, SQL executions and micro-batches that make a segment. Smaller
+	// ones would cost more in files than they save.
 	minRecords int
 }
 
 var daily = cadence{day: 24 * time.Hour, minAge: 48 * time.Hour, grace: time.Hour, minRecords: 500}
 
+// sealer says when to cut an application, and who takes the segments.
 type sealer struct {
 	cadence
 	keep KeepSegment
@@ -95,7 +99,8 @@ func (r *reader) sealIfDue(event eventlog.Event) error {
 	a, sealed, every := &r.replayer.App, &r.replayer.Sealed, r.sealer.cadence
 	midnight := (now - millis(every.grace)) / millis(every.day) * millis(every.day)
 	isNewDay := midnight > max(sealed.Considered, a.Segment.Start)
-	if !isNewDay || midnight < a.WholeLife().Start+millis(every.minAge) || r.replayer.Overlap {
+	isOldEnough := midnight >= a.WholeLife().Start+millis(every.minAge)
+	if !isNewDay || !isOldEnough || r.replayer.Overlap {
 		return nil
 	}
 	if sealed.Considered = midnight; r.replayer.Records() < every.minRecords {
@@ -111,12 +116,15 @@ func (r *reader) sealIfDue(event eventlog.Event) error {
 	encoded := (&Snapshot{App: segment, Replay: ReplayVersion}).Encode()
 	digest := sha256.Sum256(encoded)
 	seal := app.Seal{Span: segment.Lifetime(), Digest: hex.EncodeToString(digest[:16]), Stages: len(segment.Stages), IDs: segment.WorkIDs()}
+	// The stored segment has neither of these. They are set only now, so that ByDay adds it to the days before
+	// it.
 	segment.Segment.Totals, segment.Segment.EarlierDays = &sealed.Totals, sealed.Days
 	sealed.Seals, sealed.Days = append(sealed.Seals, seal), holding.ByDay(segment)
 	return r.sealer.keep(seal, encoded)
 }
 
-// tiesIn lists the statements, commits and table services of a model, since a cut through one would give two wrong ones.
+// tiesIn lists the statements, commits and table services of a model. None of them may be cut, since the rules
+// would take each half for a whole one.
 func tiesIn(a *app.Application) (ties []replay.Tie) {
 	statements := statement.Of(a)
 	for _, s := range statements {
@@ -133,7 +141,8 @@ func tiesIn(a *app.Application) (ties []replay.Tie) {
 	if attribution != nil {
 		seen := map[app.HudiOperation]bool{}
 		for _, span := range slices.Backward(attribution.Spans) {
-			// A slow commit may have other work between its steps, so the latest write is not known to be over.
+			// The latest span may not be over. Nor may the latest write, even if other spans follow it, since
+			// a slow commit may have other work between its steps.
 			mayGoOn := len(seen) == 0 || (span.Operation == app.OpWrite && !seen[app.OpWrite])
 			ties, seen[span.Operation] = append(ties, replay.Tie{Span: span.Span, Stages: span.Stages, Open: mayGoOn}), true
 		}

@@ -24,7 +24,7 @@ type Snapshot struct {
 
 	// Seals lists the segments before App, if [CaptureSegments] has cut the application.
 	Seals []app.Seal
-	// Tally is for the caller to set: what the rules made of those segments.
+	// Tally is what the rules made of those segments. A capture applies no rules, so the caller sets it.
 	Tally *app.Tally
 
 	resume resumeInfo

@@ -119,8 +119,9 @@ func (w *wait) start(ctx context.Context) error {
 		w.queueTrouble(ctx, err)
 		return nil
 	}
-	// Items in the queue are a rival's or a dead coordinator's, and as good as ours.
-	// Those of an earlier phase are about to go, and do not count.
+	// If the queue already has items of the run's first phase, a rival or a dead coordinator put them there,
+	// and they are as good as ours. In a later phase, items may be left over from the one before, and prove
+	// nothing.
 	backlog, err := w.queue.Backlog(ctx, w.run.ID)
 	firstPhase := w.staging && w.order[0].List == w.run.Work.List
 	if alreadyQueued := firstPhase && err == nil && backlog.Items > 0; !alreadyQueued {
@@ -132,7 +133,8 @@ func (w *wait) start(ctx context.Context) error {
 // firstEpoch is the same for all coordinators, so that the queue drops a rival's copies.
 const firstEpoch = "0"
 
-// publish leaves failures to the next check, which finds the queue empty.
+// publish queues those of the tasks that are pending. It returns no error: the next check finds the queue
+// empty, and publishes them again.
 func (w *wait) publish(ctx context.Context, tasks []commit.Task, epoch string) {
 	var items []queue.Item
 	for _, task := range tasks {
@@ -242,7 +244,7 @@ func (w *wait) check(ctx context.Context) error {
 	switch {
 	case queueErr != nil:
 		w.queueTrouble(ctx, queueErr)
-	case backlog.Items == 0 && len(w.order) == known: // else parts were just published
+	case backlog.Items == 0 && len(w.order) == known: // a longer order means that parts of a split batch were just published
 		w.config.Logger.Info("publishing tasks that the queue has lost", "run", w.run.Number, "tasks", len(w.pending))
 		w.publish(ctx, w.order, rand.Text())
 	case w.refusal != "":

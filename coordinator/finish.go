@@ -126,7 +126,8 @@ func (s *session) apply(ctx context.Context, run *commit.Run, plan *commit.Plan)
 	return s.await(ctx, run, export, nil)
 }
 
-// sweep tidies up after a finished run. Failing to costs only space, until the next one.
+// sweep deletes the files that a finished run no longer needs. A failure is only logged: it costs space until
+// the next sweep.
 func (s *session) sweep(ctx context.Context, run *commit.Run) {
 	if run == nil {
 		return

@@ -90,7 +90,8 @@ func loadIndex(ctx context.Context, m *manifest.Manifest) (*index, error) {
 	return x, err
 }
 
-// maxPlaces is how many days and buckets a name may recur in and still say which application a log is of.
+// maxPlaces bounds the partitions in which a log's namesakes are sought. A name that occurs in more is too
+// common to say which application a log is of.
 const maxPlaces = 8
 
 func nameHash(url string) uint64 { return maphash.String(fingerprintSeed, logname.OfLog(url)) }
@@ -110,7 +111,8 @@ func (p namedPlace) compare(other namedPlace) int {
 
 // namesakes returns the partitions in which a log may have been scanned under another URL.
 func (x *index) namesakes(log archive.Log) (partitions []*table.Partition) {
-	// A single file is always read whole, so the election alone deals with its copies.
+	// A single file cannot lose its first events as a rolling log can. A copy of one needs no relative's
+	// history, and the election alone deals with it.
 	if !logname.IsPart(string(log.Parts[0].Name)) {
 		return nil
 	}

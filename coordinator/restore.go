@@ -46,8 +46,9 @@ func (s *session) restoreTarget(ctx context.Context, asked int) (int, error) {
 	}
 	// Repeating a restore that was interrupted must finish it, and not undo it.
 	resumed := slices.ContainsFunc(s.runs, func(run Finished) bool { return run.Number == last.Number && run.Restores != 0 })
+	isCurrent := asked == last.Number || (asked != 0 && asked == last.Restores)
 	switch {
-	case asked == 0 && resumed, asked == last.Number, asked != 0 && asked == last.Restores:
+	case isCurrent, asked == 0 && resumed:
 		return 0, nil
 	case asked == 0 && last.Undo == 0:
 		return 0, noEarlierState

@@ -136,8 +136,8 @@ func (s *session) next(state commit.State, kind commit.RunKind) *commit.Run {
 	return run
 }
 
-// isContinuedBy reports whether a run of some kind that follows this one is the
-// rest of a command that was interrupted and repeated, so that one restore undoes both.
+// isContinuedBy reports whether the next run, of the given kind, belongs to the same command as f. That is so
+// when a command was interrupted and is now repeated. One restore then undoes both runs.
 func (f Finished) isContinuedBy(kind commit.RunKind) bool {
 	if !f.Resumed || f.Abandoned || f.Undo == 0 || kind == commit.KindRestore {
 		return false

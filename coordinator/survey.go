@@ -102,8 +102,9 @@ func (v *survey) add(log archive.Log) {
 	}
 }
 
-// tooOld spares opening a log that was last written before the window. HDFS
-// does not advance the time of a file that is still open.
+// tooOld reports whether a log was last written before the window, and so need not be opened. A log in
+// progress never is, unless it lies in a zip or tar file, because HDFS does not advance the time of a file
+// that is still open.
 func (v *survey) tooOld(log archive.Log) bool {
 	written := app.Time(log.ModTime().UnixMilli())
 	return written.Known() && written < v.Window.Since && (!log.InProgress || log.Pack != nil)

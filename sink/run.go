@@ -11,11 +11,12 @@ import (
 	"github.com/stagescan/stagescan/sink/table"
 )
 
-// Extent says how much of a long application to open. Any other opens whole.
+// Extent says how much of a long application to open. An application that was never cut has only one segment.
 type Extent struct {
 	// Day, as YYYY-MM-DD, asks for the one segment that covers it.
 	Day string
-	// MaxStages bounds how many of the latest segments open otherwise. The last always does.
+	// MaxStages applies without a Day: the latest segments open, as many as have no more stages than this
+	// together. The last one opens whatever its size.
 	MaxStages int
 }
 
@@ -32,7 +33,8 @@ func (v *View) Explain(ctx context.Context, row *LogRow, extent Extent, opts ana
 	if err != nil {
 		return nil, err
 	}
-	// Pruning takes the first segments.
+	// The snapshot lists every segment that was ever sealed, and the row only those that no prune has taken,
+	// which are the last.
 	kept := last.Seals[max(0, len(last.Seals)-len(row.SegmentSnapshots)):]
 	from, to, err := extent.choose(kept, last.App)
 	if err != nil {
@@ -58,7 +60,8 @@ func (v *View) Explain(ctx context.Context, row *LogRow, extent Extent, opts ana
 	return analysis, err
 }
 
-// choose returns a range of segments, among which the last comes after the sealed ones.
+// choose returns the segments to open, from an index up to but not including another. The index len(sealed)
+// stands for the last segment, which is not sealed.
 func (e Extent) choose(sealed []app.Seal, last *app.Application) (from, to int, err error) {
 	if e.Day == "" {
 		from = len(sealed)

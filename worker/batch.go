@@ -59,11 +59,12 @@ func (w *Worker) readBatch(ctx context.Context, a assignment) error {
 	})
 }
 
-// try counts a try of a batch and calls do, with a reason to give up if the tries are used up.
+// try records a try of a batch and calls do. If too many workers have died of the batch, do is given that as
+// an error, and must record the failure instead of doing the work.
 //
-// A try that was never ended, and that nobody is at, means that a worker died, perhaps of one
-// of these logs or tables. Such a batch is split until that one is alone, and it
-// is then tried with nothing else running, so that no other takes the blame.
+// A try that was never ended, and whose lease nobody holds, means that a worker died, perhaps of one of these
+// logs or tables. Such a batch is split until each is alone. It is then tried with nothing else running, so
+// that no other log takes the blame.
 func (w *Worker) try(ctx context.Context, a assignment, do func(died error) error) error {
 	deaths, err := a.run.Deaths(ctx, a.task)
 	if err != nil {
@@ -85,7 +86,7 @@ func (w *Worker) try(ctx context.Context, a assignment, do func(died error) erro
 		if err != nil {
 			return err
 		}
-		defer end() // whatever happens, we live to tell, so the logs are not to blame
+		defer end() // even after an error: the worker has survived, so this try is no death
 		return do(nil)
 	})
 }

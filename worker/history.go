@@ -16,7 +16,8 @@ import (
 
 // history is what the dataset already has of the application in a log.
 type history struct {
-	// row is the log's own, if it has one, and snapshot that of the rows that count as its.
+	// row is the log's row in the logs table, or nil. snapshot is that row's, and is loaded only if the log
+	// has rows in the other tables.
 	row      *table.LogRow
 	snapshot *analyzer.Snapshot
 	// relatives are the snapshots of other logs that may be of the same application:
@@ -44,7 +45,8 @@ func (b *batch) loadHistory(ctx context.Context, order commit.Order, held commit
 	return h, nil
 }
 
-// errNothingNew marks a log that has only lost some of what its row stands for, as logs do when they age.
+// errNothingNew marks a log that has gained nothing since its row was made, and has lost events to compaction
+// or expiry. Its rows stay as they are.
 var errNothingNew = errors.New("it holds nothing new")
 
 // captureFrom replays one log on top of a snapshot, or from its start if that is nil.
@@ -79,13 +81,16 @@ func (h history) captureAnew(from captureFrom) (*analyzer.Snapshot, error) {
 	return nil, analyzer.ErrLessHistory
 }
 
-// continueRelative reads a log that has lost history on top of a copy that had not, as after a move of the archive.
+// continueRelative reads a log on top of the snapshot of a relative, which has history that the log has lost.
+// That happens when an archive is moved after a log's first parts have expired.
 func continueRelative(from captureFrom, fresh, relative *analyzer.Snapshot) (*analyzer.Snapshot, error) {
 	joined, err := from(relative)
 	if errors.Is(err, analyzer.ErrLessHistory) {
 		joined, err = relative, nil
 	}
-	// As it is, the log would lose the election to its relative. Else it would count beside it, or in its place.
+	// A lesser copy that adds nothing may stand as it is: it has its relative's key and fewer events, and so
+	// loses the election. Any other log must take over the relative's history, or it would count beside the
+	// relative, or in its place.
 	isLesserCopy := !fresh.App.Reading.StartMissing && fresh.App.Reading.Events < relative.App.Reading.Events
 	if joined == relative && isLesserCopy {
 		return fresh, nil
@@ -93,7 +98,8 @@ func continueRelative(from captureFrom, fresh, relative *analyzer.Snapshot) (*an
 	return joined, err
 }
 
-// checkAgainstRow does without a snapshot what [analyzer.Capture] does with one, and more cautiously.
+// checkAgainstRow returns an error if a fresh replay has less history than the log's row stands for. It does
+// the job of [analyzer.Capture] for a log without a snapshot. A row says less, so it refuses in doubt.
 func checkAgainstRow(fresh *app.Application, row *table.LogRow) error {
 	isAnother := !fresh.Reading.StartMissing && analyzer.KeyOf(row.Log, fresh) != row.AppKey
 	hasAged := fresh.Reading.StartMissing || fresh.Reading.Compacted
@@ -112,7 +118,7 @@ func holdsRow(fresh *app.Application, row *table.LogRow) bool {
 	reading := &fresh.Reading
 	sameApp := analyzer.KeyOf(row.Log, fresh) == row.AppKey
 	reachesAsFar := fresh.LastEventAt >= row.LastEventAt && (fresh.Completed || !row.Completed.V)
-	// A log that has both lost events and gained others may have more than before.
+	// More events do not prove that none was lost: a log with holes may have lost some and gained others.
 	mayHaveLost := reading.Lacks != 0 && reading.Events != row.Events.V
 	return sameApp && reachesAsFar && reading.Events >= row.Events.V && !mayHaveLost
 }

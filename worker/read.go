@@ -32,7 +32,8 @@ type stagingError struct{ error }
 
 func (e stagingError) Unwrap() error { return e.error }
 
-// blameTask marks an error of a draft as the task's, unless the log's rows could not be made.
+// blameTask marks an error from a draft as the task's. The exception is a panic while making a log's rows,
+// which is that log's failure.
 func blameTask(err error) error {
 	if err == nil || errors.Is(err, analyzer.ErrPanic) {
 		return err
@@ -66,6 +67,7 @@ func (b *batch) read(ctx context.Context, order commit.Order, known history) err
 	previous := known.row
 	r := reading{Order: order, known: known, keepSnapshot: !b.run.NoSnapshots}
 	snapshot, err := b.replay(ctx, r)
+	// If a sealed segment's snapshot is lost, reading the log from its start seals that segment again.
 	if lost := err; errors.Is(lost, errSegmentLost) && known.snapshot != nil {
 		r.anew = true
 		if snapshot, err = b.replay(ctx, r); errors.Is(err, analyzer.ErrLessHistory) {

@@ -48,11 +48,11 @@ func (b *batch) warn(log, warning string) {
 	b.count(commit.Totals{Warnings: []commit.Remark{{Log: log, Reason: warning}}})
 }
 
-// recompute makes the rows of a log that the logs table knows, from the best
-// that there is: a snapshot of this replay, the log, or an older snapshot.
+// recompute makes the rows of a log that the logs table knows. It takes the first of these that it can: a
+// snapshot of the present [analyzer.ReplayVersion], the log itself, or a snapshot of an older version.
 //
-// With none of them the log keeps its rows. It also keeps the name of its
-// snapshot, which may only be late, as in a dataset that is being copied.
+// With none of them the log keeps its rows. It also keeps the key of its snapshot, since that file may yet
+// arrive, as in a dataset that is being copied.
 func (b *batch) recompute(ctx context.Context, previous *table.LogRow) error {
 	if previous == nil {
 		return fmt.Errorf("task %s recomputes a log without saying where its row is", b.task)
@@ -149,14 +149,15 @@ func (b *batch) stageSnapshot(ctx context.Context, change commit.Change, snapsho
 		}
 	}
 	change.Row.Replay = snapshot.Replay
-	if change.Row.Status != table.LogFailed { // whose snapshot is of its last good version
+	if change.Row.Status != table.LogFailed { // a failed log stays failed: its snapshot is of its last good version
 		change.Row.Status, change.Row.Reason = statusOf(snapshot.App)
 		change.Row.DuplicateOf = ""
 	}
 	return blameTask(b.draft.Replace(change, analysis))
 }
 
-// storeTally writes a row's snapshot again, since the next scan goes on from a tally that must be of the row's rules.
+// storeTally writes a row's snapshot again, with the tally that was just made. The next scan goes on from that
+// tally, so it must come from the same rules as the row.
 func (b *batch) storeTally(ctx context.Context, row *table.LogRow, snapshot *analyzer.Snapshot) error {
 	mode, err := b.run.ModeOfSnapshot(ctx, row.Snapshot)
 	if err != nil {

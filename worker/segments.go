@@ -14,7 +14,8 @@ import (
 	"github.com/stagescan/stagescan/sink/table"
 )
 
-// errSegmentLost marks a sealed segment that is needed again, and that neither the dataset nor the log can give.
+// errSegmentLost marks a sealed segment whose snapshot is needed again, but is missing or damaged. Its text is
+// the advice that ends the message.
 var errSegmentLost = errors.New("bring that file back, or prune that day")
 
 // segments finds the snapshots of one application's sealed segments, by their digests.
@@ -22,10 +23,12 @@ type segments struct {
 	// known are the rows of the logs table that may be of the same application.
 	known []*table.LogRow
 
-	// Those that this try has sealed wait in a spool, as a first scan may seal a year's.
+	// The segments that this try has sealed wait in a spool, as a first scan may seal a year of them. sealed
+	// locates each in it, by digest.
 	spool  store.Spool
 	sealed map[string]*io.SectionReader
-	// unwritten has the digests of those that a staged row names, by their keys.
+	// unwritten lists those of them that a staged row refers to, and that must therefore be stored. It maps
+	// each one's key in the dataset to its digest.
 	unwritten map[string]string
 }
 
@@ -65,7 +68,8 @@ func (s *segments) encoded(digest string) ([]byte, error) {
 	return encoded, err
 }
 
-// stored returns the keys of those that the dataset has, and the day before which it has pruned the application's.
+// stored returns, by digest, the keys of the application's segments that the dataset has. It also returns the
+// day before which its segments were pruned, or "".
 func (s *segments) stored(appKey string) (keys map[string]string, prunedBefore string) {
 	keys = map[string]string{}
 	for _, row := range s.known {
@@ -80,8 +84,11 @@ func (s *segments) stored(appKey string) (keys map[string]string, prunedBefore s
 	return keys, prunedBefore
 }
 
-// stageSealed stages the rows of a snapshot's sealed segments, notes them in a change, and gives the snapshot their tally.
-// Those of standing, an earlier snapshot whose rows are the log's, are not touched if they can stay.
+// stageSealed stages the rows of a snapshot's sealed segments, notes them in a change, and gives the snapshot
+// their tally.
+//
+// standing is the snapshot that the log's present rows were made from, or nil. If the new snapshot only adds
+// to it and the rules are the same, its segments keep their rows and are not opened.
 func (b *batch) stageSealed(ctx context.Context, change *commit.Change, snapshot, standing *analyzer.Snapshot, from *segments) error {
 	row := &change.Row
 	row.SegmentDays, row.SegmentSnapshots = nil, nil
@@ -90,7 +97,8 @@ func (b *batch) stageSealed(ctx context.Context, change *commit.Change, snapshot
 	}
 	var tally app.Tally
 	untouched := 0
-	if standing != nil && standing.Tally != nil && change.Previous.Rules == b.run.Rules.ID() && snapshot.Continues(standing) {
+	hasCurrentTally := standing != nil && standing.Tally != nil && change.Previous.Rules == b.run.Rules.ID()
+	if hasCurrentTally && snapshot.Continues(standing) {
 		tally, untouched = *standing.Tally, len(standing.Seals)
 	}
 	var stored map[string]string
@@ -148,14 +156,15 @@ func (b *batch) loadSegment(ctx context.Context, seal app.Seal, key string, from
 	return snapshot.App, nil
 }
 
-// writeSegments stores those that were sealed just now.
+// writeSegments stores the snapshots of the segments that this try has sealed.
 func (b *batch) writeSegments(ctx context.Context, from *segments, mode fs.FileMode) error {
 	for key, digest := range from.unwritten {
 		encoded, err := from.encoded(digest)
 		if err != nil {
 			return err
 		}
-		// No later scan reads this part of the log again, so none would notice a loss in time.
+		// The write waits for the disk. No later scan reads this part of the log again, so a lost file would
+		// be noticed only when the log may have expired.
 		if err := b.run.WriteSnapshot(ctx, key, encoded, mode, true); err != nil {
 			return err
 		}

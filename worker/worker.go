@@ -187,7 +187,7 @@ func (w *Worker) perform(ctx context.Context, item queue.Item, logger *slog.Logg
 		return fmt.Errorf("%w: %w", commit.ErrOtherRelease, err)
 	}
 	run, err := w.openRun(ctx, item)
-	if err != nil || run.ID != item.RunID { // else the dataset was deleted and made again
+	if err != nil || run.ID != item.RunID { // another id means that the dataset was deleted and made again
 		return err
 	}
 	if result, err := run.Result(ctx, task); err != nil || result != nil {

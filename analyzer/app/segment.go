@@ -15,13 +15,13 @@ type Segment struct {
 	Span
 	// Executors holds what earlier segments counted for the executors that this one still lists.
 	Executors []Executor
-	// Staying has the ids of those that the next segment lists too, sorted.
+	// Staying has the sorted ids of the executors that the next segment lists too.
 	Staying []string
 
-	// Only the last segment has the rest.
+	// These two are set only in the last segment.
 
 	Totals      *Totals    // of the whole application
-	EarlierDays []UsageDay // what the earlier segments held
+	EarlierDays []UsageDay // the resources that the earlier segments held, by day
 }
 
 // IsCut reports whether the model is only a part of its application.
@@ -46,7 +46,8 @@ type Totals struct {
 	Usage         Usage // without its gaps, if segments were added up
 }
 
-// Totals returns those of the whole application, also when called on its last segment.
+// Totals returns the totals of the whole application if a is all of it, or its last segment. For any other
+// model they are its OwnTotals.
 func (a *Application) Totals() Totals {
 	if a.Segment.Totals != nil {
 		return *a.Segment.Totals

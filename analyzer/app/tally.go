@@ -2,8 +2,8 @@ package app
 
 import "slices"
 
-// Tally is what the rules made of an application's segments so far. It lets
-// the next one be explained, and the whole be summed up, without them.
+// Tally is what the rules made of an application's segments so far. With it the next segment can be explained,
+// and the whole application summed up, without opening the earlier segments again.
 type Tally struct {
 	// The first segment decides the job key.
 	JobKey       string
@@ -17,7 +17,7 @@ type Tally struct {
 	// Named holds the tables last seen with a name. A stream often names its table once, and then only gives the path.
 	Named []Table
 
-	// The next segment numbers its own from these counts.
+	// These count the spans, writes and failures so far. The next segment numbers its own on from them.
 	HudiSpans, Writes, Failures int
 	// Hudi has the version and the caveats of the last segment that used Hudi, or is nil.
 	Hudi *Hudi
@@ -28,7 +28,7 @@ type Tally struct {
 // maxNamed keeps an application that makes new tables without end from growing its tally.
 const maxNamed = 1000
 
-// Tally adds the analysis to that of the segments before it.
+// Tally returns the tally of the earlier segments with this one added.
 func (a *Analysis) Tally() Tally {
 	t := a.Earlier
 	t.JobKey, t.JobKeySource, t.Tables = a.Identity.JobKey, a.Identity.JobKeySource, a.Identity.Tables

@@ -29,9 +29,9 @@ func (l latestAttempts) add(a attempt) {
 	}
 }
 
-// addRetries tells the merges which attempts were followed by another. Either
-// of the two may be the one that this run staged, and they may be any number of
-// days apart, so it reads the whole logs table if it staged any numbered attempt.
+// addRetries tells the merges which attempts were followed by another, and so have failed. This run may have
+// staged the earlier attempt or the later one, and the other may lie in any day. So if the run staged any
+// numbered attempt, it reads the whole logs table.
 //
 // Every row of that table is evidence, even a pruned or skipped log's. An
 // outcome therefore stays the same when a rebuild makes its row anew.
@@ -67,7 +67,7 @@ func (p *Planner) addRetries(ctx context.Context) error {
 	return nil
 }
 
-// retried has the merge fail an application's attempts before the latest.
+// retried tells the merge to mark an application's attempts before the latest as failed.
 func (e *edit) retried(appID string, latest int) {
 	if e.LatestAttempts == nil {
 		e.LatestAttempts = latestAttempts{}

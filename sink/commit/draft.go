@@ -66,9 +66,10 @@ type outcome struct {
 	From *table.Partition `json:"from,omitempty"`
 	// Replaces says that the log has rows in its partition, which must go.
 	Replaces bool `json:"replaces,omitempty"`
-	// KeepsWork says that those of them stay which are of a sealed segment.
+	// KeepsWork narrows Replaces to the tables that are [table.IsOfWhole]. The partition's other rows are
+	// those of a sealed segment, and stay.
 	KeepsWork bool `json:"keeps_work,omitempty"`
-	// Vacates lists the other partitions in which its old rows go.
+	// Vacates lists the other partitions that have rows of the log's segments, which must go.
 	Vacates []table.Partition `json:"vacates,omitempty"`
 }
 
@@ -100,8 +101,8 @@ type Change struct {
 	// Previous is the row that it replaces, if any.
 	Previous *table.LogRow
 
-	// Of a long application, Sealed are the new rows of sealed segments, and KeptDays
-	// the days, in order, of those whose rows stay as they are.
+	// Sealed and KeptDays are for a long application. Sealed has the new rows of sealed segments. KeptDays
+	// lists, in order, the days of the sealed segments whose rows stay as they are.
 	Sealed   []SealedRows
 	KeptDays []string
 }
@@ -128,7 +129,8 @@ func (d *Draft) Replace(change Change, analysis *app.Analysis) error {
 	return d.addLog(change, whole, true)
 }
 
-// encodeAnalysis returns the frames of the tables that are [table.IsOfWhole] apart from the others.
+// encodeAnalysis returns an analysis's rows as frames: in whole those of the tables that are
+// [table.IsOfWhole], and in work the rest.
 func encodeAnalysis(analysis *app.Analysis) (work, whole []byte, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -201,7 +203,7 @@ func (d *Draft) add(p table.Partition, frames []byte, outcomes ...outcome) error
 	return nil
 }
 
-// write needs d.mu.
+// write appends frames to the spool. The caller must hold d.mu.
 func (d *Draft) write(frames []byte) (extent, error) {
 	spooled := extent{d.spool.Reader().Size(), int64(len(frames))}
 	if _, err := d.spool.Write(frames); err != nil {

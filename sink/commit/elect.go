@@ -24,7 +24,8 @@ func candidateOf(row *table.LogRow) candidate {
 	return candidate{row.Log, row.AppKey, row.Events.V, row.Completed.V, row.HasRows, row.DuplicateOf, row.Pruned, row.SegmentDays}
 }
 
-// stands reports whether the log has rows or could have.
+// stands reports whether the log takes part in an election: it has rows, or is a duplicate that could get
+// them.
 func (c *candidate) stands() bool { return c.HasRows || c.DuplicateOf != "" }
 
 // byCompleteness puts the log that counts first among those of its application.

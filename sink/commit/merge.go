@@ -19,8 +19,8 @@ import (
 	"github.com/stagescan/stagescan/sink/table"
 )
 
-// runKey names the footer entry that holds a file's run. No two runs therefore
-// write the same bytes, which a store could give the same version.
+// runKey names the footer entry that holds a file's run. It keeps two runs from writing the same bytes. A
+// store could give equal bytes the same version, and [Run.Replace] could then not tell them apart.
 const runKey = "stagescan.run"
 
 // Merge does a merge task: it writes new files for one partition, and records
@@ -72,7 +72,8 @@ func (r *Run) Merge(ctx context.Context, t Task, memory *budget.Memory) error {
 	return r.Record(ctx, t, result)
 }
 
-// eachTable calls do for several items at once, as far as the budget has room for a file's rewrite for each.
+// eachTable calls do for several items at once. Each call first reserves the memory that rewriting one file
+// takes.
 func eachTable[T any](ctx context.Context, memory *budget.Memory, items []T, do func(context.Context, int, T) error) error {
 	return parallel.Each(ctx, parallel.Tables, items, func(ctx context.Context, i int, item T) error {
 		return memory.Hold(ctx, columnar.RewriteBytes, func() error { return do(ctx, i, item) })
@@ -89,7 +90,8 @@ type merge struct {
 	staged *stagedRows
 	void   map[string]bool // the logs whose rows do not count
 
-	// A migration redacts the old rows again, and has the logs' rows name these snapshots.
+	// migrates says that the run is a migration, which redacts the old rows again. snapshots then has the key
+	// that each log's row is to refer to, by log.
 	migrates  bool
 	snapshots map[string]string
 }

@@ -12,11 +12,11 @@ import (
 	"github.com/stagescan/stagescan/sink/table"
 )
 
-// migrateSnapshots writes anew those of a partition's snapshots that hold a secret,
-// which an earlier redaction missed. It returns their new keys, by log.
+// migrateSnapshots rewrites those of a partition's snapshots that hold a secret which an earlier redaction
+// missed. It returns the key of each snapshot that it could read, whether new or not, by log.
 //
-// A snapshot is as private as its log was, which the tables' old files are not.
-// So it also sets who the partition's new files are withheld from.
+// It also sets m.Withheld from the snapshots' modes. Only they record how private each log was: the old files
+// of the tables do not.
 func (r *Run) migrateSnapshots(ctx context.Context, m *merge, memory *budget.Memory) (map[string]string, error) {
 	var rows []table.LogRow
 	err := m.source.EachLogIn(ctx, m.Partition, func(row *table.LogRow) {

@@ -23,8 +23,8 @@ type Order struct {
 	Recompute string `json:"recompute,omitempty"`
 	// Held is where the logs table has the log's row, if it has one.
 	Held *table.Partition `json:"held,omitempty"`
-	// Namesakes are where it has those of logs with the same name in other places,
-	// which may be this one before its archive was moved.
+	// Namesakes are the partitions with rows of logs that have the same name but lie elsewhere. One of those
+	// may be this log, from before its archive was moved.
 	Namesakes []*table.Partition `json:"namesakes,omitempty"`
 }
 
@@ -91,7 +91,8 @@ func (r *Run) Held(ctx context.Context, orders []Order) (Held, error) {
 		return Held{}, err
 	}
 
-	// A duplicate lies beside the log that beat it, but that may have come first in the file.
+	// A duplicate's winner lies in the same file, but its name was not known during the first pass. So those
+	// files are read again.
 	clear(files)
 	clear(names)
 	for log, row := range held.Rows {

@@ -52,8 +52,8 @@ type edit struct {
 	// Drop lists the logs whose old rows go. Those of Leaving lose their rows in the logs table too.
 	Drop    []string `json:"drop,omitempty"`
 	Leaving []string `json:"leaving,omitempty"`
-	// DropWhole and DropWork list those that lose only their old rows in the tables
-	// that are [table.IsOfWhole], or only those in the others.
+	// DropWhole lists the logs whose old rows go only from the tables that are [table.IsOfWhole]. DropWork
+	// lists those whose old rows go only from the other tables.
 	DropWhole []string `json:"drop_whole,omitempty"`
 	DropWork  []string `json:"drop_work,omitempty"`
 	// Void lists logs that are demoted or pruned in another partition. Neither their old nor their staged rows count.
@@ -70,7 +70,7 @@ type edit struct {
 	LatestAttempts latestAttempts `json:"latest_attempts,omitempty"`
 	// Rewrite lists the tables that get a new file even if no row changes.
 	Rewrite []string `json:"rewrite,omitempty"`
-	// Withheld is that of all the run's results.
+	// Withheld combines the [Result.Withheld] of all the run's tasks.
 	Withheld fs.FileMode `json:"withheld,omitempty"`
 }
 
@@ -95,7 +95,8 @@ type plannedPartition struct {
 	edit
 	staged   []candidate
 	attempts []attempt // of the staged logs that have a number
-	// segmentDays has those of the logs with rows that the last election saw.
+	// segmentDays has the days of each long log with rows, as the last election saw them. If the log lost, its
+	// rows must go from those days too.
 	segmentDays map[string][]string
 }
 

@@ -21,8 +21,9 @@ type Expiry struct {
 	days      []string // of the segments whose rows go
 }
 
-// Expired returns, by URL, the logs that were last active before a time, their duplicates, and
-// the others that have segments from before it. A log without events goes by when its files were written.
+// Expired returns what a prune removes, sorted by URL. A log that was last active before the given time goes
+// whole, and takes its duplicates with it. Any other log loses its segments from before that time. A log
+// without events counts as active when its files were last written.
 func Expired(ctx context.Context, m *manifest.Manifest, before app.Time) ([]Expiry, error) {
 	expired := map[string]Expiry{}
 	duplicates := map[string][]Expiry{} // that are not old themselves, by their winner

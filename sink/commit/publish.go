@@ -38,7 +38,8 @@ func (r *Run) Commit(ctx context.Context, merges []*Result) (*manifest.Manifest,
 	return r.After(ctx)
 }
 
-// filesPerPublish keeps a task's own requests few against those of its files.
+// filesPerPublish is large enough that the requests which any task costs are few beside those that copy its
+// files.
 const filesPerPublish = 128
 
 // Publishing returns the tasks that follow a run's commit. They need no description but its manifest.
@@ -87,7 +88,8 @@ type Copy struct {
 	NoSync   bool // as in [store.WriteOptions]
 }
 
-// maxConflicts only guards against a store that refuses every write: a true conflict takes a rival.
+// maxConflicts bounds the tries of a copy. A true conflict needs a rival and does not recur for long, so this
+// only guards against a store that refuses every write.
 const maxConflicts = 5
 
 // Replace makes copies in place of what their keys hold, unless the run has finished.

@@ -15,7 +15,8 @@ import (
 // carry describes a carry task.
 type carry struct {
 	From table.Partition `json:"from"`
-	// Guests gives the application id of each log that has a segment here, and its row elsewhere.
+	// Guests are the logs that have a segment in this partition, but their row of the logs table in another.
+	// It maps each to its application id, which decides the new bucket.
 	Guests map[string]string `json:"guests,omitempty"`
 }
 

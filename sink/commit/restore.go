@@ -36,9 +36,9 @@ func (r *Run) Restore(ctx context.Context, earlier int) error {
 	return nil
 }
 
-// addRestoring writes anew each file that has changed since the earlier state.
-// Listing its old files again would be cheaper, but a zombie of a run in between
-// could take one that came back for the version that it had meant to replace.
+// addRestoring has each file written anew that has changed since the earlier state. Listing the old files
+// again would be cheaper, but then an old version would be published a second time. A paused worker of a run
+// in between could mistake it for the version that it had meant to replace, and overwrite it.
 func (p *Planner) addRestoring(ctx context.Context) error {
 	earlier, err := p.run.source(ctx)
 	if err != nil {

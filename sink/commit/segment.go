@@ -7,8 +7,9 @@ import (
 	"github.com/stagescan/stagescan/sink/table"
 )
 
-// A long application's work lies in the partitions of its segments' days, and the
-// rest of its rows in that of its log's row. This file keeps the former in step with the latter.
+// The rows of a long application lie in several partitions. Those about the whole lie with its row of the logs
+// table, and those of each segment in the partition of that segment's day. This file makes the segments' rows
+// follow when the log is replaced, moved, demoted or pruned.
 
 // SealedRows are the rows of a sealed segment. They count only once a [Change] names them.
 type SealedRows struct {
@@ -28,7 +29,8 @@ func (d *Draft) AddSealed(analysis *app.Analysis) (SealedRows, error) {
 	return SealedRows{table.DayOf(analysis.App.Lifetime().Start), spooled}, err
 }
 
-// vacated returns the partitions, apart from that of its row, in which a log's old rows must go.
+// vacated returns the partitions from which the old rows of the log's segments must go. It leaves out the
+// partition of the log's own row, which the caller deals with.
 func (c *Change) vacated() (partitions []table.Partition) {
 	for _, day := range c.Previous.SegmentDays {
 		if c.Previous.HasRows && day != c.Previous.Partition.Day && !c.keeps(day) {
@@ -43,7 +45,8 @@ func (c *Change) keeps(day string) bool {
 	return kept
 }
 
-// voidSegments takes from a log that is demoted or pruned the rows of its segments, old and staged.
+// voidSegments drops the rows of a demoted or pruned log, old and staged, from the days of its segments. The
+// edit of its home partition already drops those that lie there.
 func (p *Planner) voidSegments(log string, home table.Partition, days []string) {
 	for _, day := range days {
 		if day != home.Day {

@@ -45,9 +45,10 @@ func (r *Run) ModeOfSnapshot(ctx context.Context, key string) (fs.FileMode, erro
 	return stored.Mode, err
 }
 
-// WriteSnapshot stores a snapshot, with a mode that lets no more people read it
-// than can read its log. On local disk it waits for the disk only if told that the
-// snapshot takes the place of another; a first one can be made again from its log.
-func (r *Run) WriteSnapshot(ctx context.Context, key string, encoded []byte, mode fs.FileMode, replaces bool) error {
-	return store.WriteAll(ctx, r.store, key, encoded, store.WriteOptions{Mode: mode, NoSync: !replaces})
+// WriteSnapshot stores a snapshot. The mode must let no more people read it than can read its log.
+//
+// On local disk it waits for the disk only if durable is set. A log's first snapshot can do without that, as
+// it can be made again from the log. A later one may hold history that the log has lost.
+func (r *Run) WriteSnapshot(ctx context.Context, key string, encoded []byte, mode fs.FileMode, durable bool) error {
+	return store.WriteAll(ctx, r.store, key, encoded, store.WriteOptions{Mode: mode, NoSync: !durable})
 }

@@ -118,8 +118,9 @@ func (s State) Alters(run *Run) bool {
 	return remembered(s.Current.Settings) != remembered(run.Settings)
 }
 
-// Expire gives up the states that had been superseded for the time to keep
-// them when the run starts. The state before its command can always be restored.
+// Expire moves the run's retention horizon past the states that were superseded at least Retention.Keep before
+// the run started. It never passes the state from before the user's command, so that the command can always be
+// undone.
 func (r *Run) Expire(ctx context.Context) error {
 	retention, cutoff := &r.Retention, r.StartedAt.Add(-r.Retention.Keep)
 	for number := retention.Horizon + 1; number <= r.Undo; number++ {

@@ -28,7 +28,7 @@ type Worklist struct {
 type listedOrder struct {
 	extent       // of the encoded order
 	bytes  int64 // to open
-	age    int64 // close for orders whose rows lie close
+	age    int64 // a sort key that brings together the orders whose rows share a partition
 }
 
 // Add appends an order. Any error is kept for when the list is used.

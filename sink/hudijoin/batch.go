@@ -90,8 +90,9 @@ type pendingTable struct {
 // lost reports whether the table was once read, but its timeline is not at hand.
 func (t *pendingTable) lost() bool { return t.timeline == nil && t.Name != "" }
 
-// carry leaves a table its rows and the name of its stored timeline, which may only be late.
-// If its rows are out of date they stay so marked, and later runs try again.
+// carry keeps a table's rows as they are, with a warning. It also keeps the key of its stored timeline, since
+// that file may yet arrive. The table's Inputs do not change, so if its rows are out of date, later runs try
+// again.
 func (t *pendingTable) carry(draft *commit.Draft, why string) error {
 	draft.Count(commit.Totals{Warnings: []commit.Remark{{Log: t.Path(), Reason: "kept its rows: " + why}}})
 	return draft.Note(t.Table)
@@ -111,7 +112,8 @@ func (b *Batch) Draft(ctx context.Context, draft *commit.Draft, died error) erro
 	return err
 }
 
-// draftWithin stages the tables that fit so many bytes together, and returns those that might fit more.
+// draftWithin stages tables within a number of bytes that they share. It returns the orders of those that did
+// not fit, unless a table already had all the memory to itself.
 func (b *Batch) draftWithin(ctx context.Context, draft *commit.Draft, orders []order, bytes int64, died error) (crowdedOut []order, err error) {
 	hasAll := len(orders) == 1 && bytes == b.worker.Memory.Bytes()
 	err = b.worker.Memory.Hold(ctx, bytes, func() error {
@@ -189,10 +191,10 @@ func (b *Batch) loadTimeline(ctx context.Context, before *manifest.Manifest, t *
 	}
 	t.timeline = t.previous.Timeline
 	switch {
-	case !t.Read && !t.lost():
+	case !t.Read && !t.lost(): // the stored timeline will do
 	case died != nil:
 		t.unread, t.Fatal = died, t.Listed
-	case b.worker.Allowed.Check(t.URL) != nil:
+	case b.worker.Allowed.Check(t.URL) != nil: // a lost table that this worker may not read stays lost
 	default:
 		if t.unread, t.Fatal = b.readTimeline(ctx, t, limitBytes), ""; ctx.Err() != nil {
 			return context.Cause(ctx)

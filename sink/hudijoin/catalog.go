@@ -40,7 +40,7 @@ type Table struct {
 	Damage  string `json:"damage,omitempty"`
 	// Fatal is the fingerprint of a timeline that took workers down. It is not read again unasked.
 	Fatal string `json:"fatal,omitempty"`
-	// Inputs is the digest that its rows were made from.
+	// Inputs is the [targets.digest] from when its rows were made. If that now differs, they are out of date.
 	Inputs string `json:"inputs"`
 
 	Instants int `json:"instants"`

@@ -40,8 +40,8 @@ type placedRows struct {
 	Digest uint64 `json:"digest"`
 }
 
-// loadFacts reads a table's facts. If they are missing or damaged, the table
-// counts as never read, but as having rows anywhere.
+// loadFacts reads a table's facts. If they are missing or damaged, the result has no timeline. It then lists
+// every partition that could have rows of the table, so that none of its old rows is left behind.
 func loadFacts(ctx context.Context, m *manifest.Manifest, t *Table, limitBytes int64) (*facts, error) {
 	f := new(facts)
 	if !isFactsKey(t.Facts) {

@@ -36,7 +36,8 @@ func targetsOf(m *manifest.Manifest) (all targets) {
 	return all
 }
 
-// concerns errs on the side of yes: the join itself decides.
+// concerns reports whether the spans may be of the table with this name and path. In doubt it says yes, since
+// the join itself decides.
 func (g *target) concerns(name, path string) bool {
 	sameName := g.Name != "" && g.Name == name
 	lacksItsStore := strings.HasPrefix(g.BasePath, "/")
@@ -65,9 +66,11 @@ func (all targets) paths() (paths []string) {
 	return slices.Compact(paths)
 }
 
-// digest changes with everything but its timeline that a table's rows depend
-// on: the spans, and the run's rules, buckets and columns. known has the sorted
-// paths of all tables, since a new one may claim spans that a namesake had.
+// digest sums up what a table's rows depend on, apart from its timeline: the spans that may concern it, and
+// the run's rules, buckets and columns.
+//
+// known has the sorted paths of all tables. It matters because a table that is new to the dataset takes the
+// spans that name its path away from another table of the same name.
 func (all targets) digest(t *Table, known []string, run *commit.Run) string {
 	var spans uint64
 	for _, g := range all.of(t) {

@@ -18,7 +18,7 @@ import (
 	"github.com/stagescan/stagescan/sink/manifest"
 )
 
-// batchTables share one reading of the logs' side of the join.
+// batchTables is how many tables one task takes. They share one reading of the logs' side of the join.
 const batchTables = 16
 
 // Selection says which Hudi tables a scan reads. The dataset's other tables
@@ -182,7 +182,9 @@ func (v *Survey) check(ctx context.Context, open Opener, retryFailed bool) error
 			t.Failure, t.Fatal = err.Error(), ""
 		case t.named || t.discovered:
 			t.Listed = fingerprints[i]
-			t.Read = (t.Failure != "" || t.Fingerprint != t.Listed) && (t.Fatal != t.Listed || retryFailed)
+			outdated := t.Failure != "" || t.Fingerprint != t.Listed
+			tookWorkersDown := t.Fatal == t.Listed
+			t.Read = outdated && (!tookWorkersDown || retryFailed)
 		}
 	}
 	return nil

@@ -16,10 +16,12 @@ import (
 // chain never overlap, so the result cannot exceed the application's duration.
 type Chains struct {
 	Longest app.Opt[int64]
-	// ToEndedJobs is the longest chain that a later job follows. Those that had
-	// already been submitted follow only some of the sealed ones, and are in ToJobStart.
+	// ToEndedJobs is the longest chain through any sealed job. A job that is submitted after the cut follows
+	// it.
 	ToEndedJobs int64
-	ToJobStart  map[int]int64
+	// ToJobStart has, by id, the chain before each job that was submitted before the cut but is not sealed.
+	// Such a job follows only the sealed jobs that had ended by then.
+	ToJobStart map[int]int64
 }
 
 // through returns the critical path of the sealed segments and the model that follows them.
@@ -32,7 +34,7 @@ func (c Chains) through(a *app.Application) app.Opt[int64] {
 	return longest
 }
 
-// after returns the chains once the work that ended before a time, but for what stays, is sealed too.
+// after returns the chains as they will be once all of a's work but stays is sealed, at the midnight ended.
 func (c Chains) after(a *app.Application, ended app.Time, stays *remainder) Chains {
 	next := Chains{c.Longest, c.ToEndedJobs, map[int]int64{}}
 	toJobStart, toJobEnd := c.follow(a, func(s *app.Stage, millis int64) {
@@ -51,7 +53,8 @@ func (c Chains) after(a *app.Application, ended app.Time, stays *remainder) Chai
 	return next
 }
 
-// follow reports the longest chain that ends with each stage that ran. It returns those that lead to the start and the end of each job.
+// follow calls report with each stage that ran and the length of the longest chain that ends with it. It
+// returns, by job id, the lengths of the longest chains up to the start and up to the end of each job.
 func (c Chains) follow(a *app.Application, report func(*app.Stage, int64)) (toJobStart, toJobEnd map[int]int64) {
 	var ran []int
 	for i := range a.Stages {

@@ -66,7 +66,7 @@ type OpenWork struct {
 	Started int64
 }
 
-// fewExecutors is up to how many a search beats a map, which most stages would never fill.
+// Up to fewExecutors, a linear search is faster than a map. Most stages have no more.
 const fewExecutors = 8
 
 // workIn returns the sums of an executor in a stage. They are valid until the next call.

@@ -7,7 +7,8 @@ import (
 	"github.com/stagescan/stagescan/analyzer/app"
 )
 
-// Join makes one model of consecutive segments. All of an application's give the model of a replay without cuts.
+// Join makes one model of consecutive segments. Joining all of an application's gives the same model as a
+// replay without cuts.
 func Join(segments []*app.Application) *app.Application {
 	first, a := segments[0], new(*segments[len(segments)-1])
 	a.Segment = app.Segment{Span: app.Span{Start: first.Segment.Start, End: a.Segment.End}}

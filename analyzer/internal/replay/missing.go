@@ -51,7 +51,8 @@ func (r *Replayer) findExcluded() {
 
 func (r *Replayer) findMissingJobs() {
 	a := &r.App
-	// A job that fails before it has stages takes an id and logs nothing.
+	// A gap in the ids alone proves nothing: a job that fails before it has stages takes an id and logs
+	// nothing. So a stage must be missing or unlisted as well.
 	last := int64(-1)
 	if sealed := r.Sealed.Jobs; len(sealed) > 0 {
 		last = sealed[len(sealed)-1].Last
@@ -100,7 +101,8 @@ type Census struct {
 	Unlisted           bool  // no job's start lists one of them
 	LogsStarts         bool  // of tasks
 	Unended, Unstarted int64 // tasks
-	// Known tasks are those that some stage accounts for, and Issued those that have had an id.
+	// Known counts the tasks that some stage accounts for. Issued counts the task ids that Spark is seen to
+	// have given out. If that is more, tasks are missing.
 	Known, Issued int64
 }
 
@@ -135,7 +137,8 @@ func (r *Replayer) findMissingTasks() {
 	}
 }
 
-// unannouncedExecutors leaves out those without tasks: Spark also logs the removal of one that never registered.
+// unannouncedExecutors counts the executors that ran tasks, but whose start is not in the log. Those without
+// tasks do not count, since Spark also logs the removal of one that never registered.
 func unannouncedExecutors(executors []app.Executor) (n int64) {
 	announcesAny := false
 	for i := range executors {
@@ -145,7 +148,7 @@ func unannouncedExecutors(executors []app.Executor) (n int64) {
 			n++
 		}
 	}
-	if !announcesAny { // as for the starts of tasks
+	if !announcesAny { // then the log was thinned on purpose
 		return 0
 	}
 	return n

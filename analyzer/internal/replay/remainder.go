@@ -68,14 +68,15 @@ func (w *web) ends(i item, at app.Time) {
 	}
 }
 
-// beganDuring tells real membership from an inherited label. A thread keeps the
-// labels of the one that started it, so a background service bears those of
-// its first batch for months, and would hold that batch back as long.
+// beganDuring reports whether some work started before the whole whose label it bears had ended. If not, the
+// label was only inherited: a thread keeps the labels of the one that started it. A background service thus
+// bears those of its first batch for months, and must not keep that batch from being sealed.
 func beganDuring(start app.Time, whole app.Span) bool {
 	return !whole.End.Known() || start <= whole.End
 }
 
-// remainderOf needs a model with sorted lists, and the ids of the stages whose tasks may still end.
+// remainderOf finds the work that must stay when all that ended before the deadline is sealed. The model's
+// lists must be sorted. openStages are the ids of the stages whose tasks may still end.
 func remainderOf(a *app.Application, openStages []int, ties []Tie, deadline app.Time) *remainder {
 	w := &web{deadline: deadline, links: map[item][]item{}}
 	for _, id := range openStages {
@@ -88,6 +89,7 @@ func remainderOf(a *app.Application, openStages []int, ties []Tie, deadline app.
 	}
 
 	stays := &remainder{map[int]bool{}, map[int]bool{}, map[int64]bool{}, map[batchKey]bool{}}
+	// Whatever is linked to a late item is late too. Links are deleted once followed, so the walk ends.
 	for len(w.late) > 0 {
 		i := w.late[len(w.late)-1]
 		w.late = append(w.late[:len(w.late)-1], w.links[i]...)

@@ -13,11 +13,12 @@ type Sealed struct {
 	app.WorkIDs
 	Totals app.Totals
 	Census Census
-	// Gaps wait for the segment of the job that ended them.
+	// Gaps are those that a job which is not yet sealed brought to an end. Each goes into the segment of that
+	// job.
 	Gaps   []app.Gap
 	Chains Chains
 
-	// The caller keeps these up.
+	// The caller of Seal updates these.
 
 	Seals      []app.Seal
 	Days       []app.UsageDay
@@ -41,8 +42,8 @@ func records(a *app.Application) int {
 	return len(a.Jobs) + len(a.Stages) + len(a.Queries) + len(a.Batches)
 }
 
-// Preview returns a replayer with a copy of the model so far, whose lists are
-// sorted. It takes no events. Its Reading may be changed, and its items only read.
+// Preview returns a replayer with a copy of the model so far, whose lists are sorted. The copy is shallow: the
+// caller may change its Reading, but must not change its items or apply events to it.
 func (r *Replayer) Preview() *Replayer {
 	r.Settle()
 	preview := &Replayer{State: r.State}
@@ -53,9 +54,9 @@ func (r *Replayer) Preview() *Replayer {
 	return preview
 }
 
-// Seal takes the work that ended before midnight out of the state, and returns
-// it as a finished model. It needs a preview of the present state, and the ties
-// in that. It returns nil, and changes nothing, if there are fewer than minRecords to take.
+// Seal takes the work that ended before midnight out of the state, and returns it as a finished model. preview
+// must be the [Replayer.Preview] of the present state, and ties must refer to that. If there are fewer than
+// minRecords to take, Seal returns nil and changes nothing.
 func (r *Replayer) Seal(preview *Replayer, ties []Tie, midnight app.Time, minRecords int) *app.Application {
 	all := &preview.App
 	var open []int
@@ -89,7 +90,8 @@ func (r *Replayer) Seal(preview *Replayer, ties []Tie, midnight app.Time, minRec
 	return segment
 }
 
-// firstSubmission returns that of the first job from a time on, or else that time. A cut there splits no gap.
+// firstSubmission returns when the first job was submitted at or after from, or from itself if none was.
+// Cutting there, and not at midnight, keeps a gap between two jobs in one piece.
 func firstSubmission(jobs []app.Job, from app.Time) app.Time {
 	var first app.Time
 	for i := range jobs {
@@ -100,7 +102,7 @@ func firstSubmission(jobs []app.Job, from app.Time) app.Time {
 	return max(first, from)
 }
 
-// keepWork gives a model new lists, with the work that stays or with the rest.
+// keepWork filters a model's work into new lists: what stays if staying is true, and otherwise what is sealed.
 func keepWork(a *app.Application, stays *remainder, staying bool) {
 	a.Jobs = filter(a.Jobs, func(j *app.Job) bool { return stays.jobs[j.ID] == staying })
 	a.Stages = filter(a.Stages, func(s *app.Stage) bool { return stays.stages[s.ID] == staying })
@@ -119,7 +121,7 @@ func keepWork(a *app.Application, stays *remainder, staying bool) {
 		case f.QueryID.Valid:
 			return stays.queries[f.QueryID.V] == staying
 		}
-		return staying // it goes with its stream
+		return staying // a stream's failure, which divideStreams places
 	})
 }
 
@@ -139,14 +141,16 @@ func filter[T any](items []T, keep func(*T) bool) (kept []T) {
 	return kept
 }
 
-// divideStreams gives a segment the streams that ran in it, and the failures of those that died there.
-// The state keeps one that died until it is started again, as the application's outcome rests on that.
+// divideStreams gives a segment the streams that ran in it, and the failures of those that died there. A
+// stream that died also stays in the state until it is started again, because one that is never restarted
+// decides the application's outcome.
 func (r *Replayer) divideStreams(segment *app.Application, midnight app.Time) {
 	diedBefore := func(f *app.Failure) bool { return f.Kind == app.StreamFailure && f.FirstAt < midnight }
 	segment.Failures = append(segment.Failures, filter(r.App.Failures, diedBefore)...)
 	r.App.Failures = filter(r.App.Failures, func(f *app.Failure) bool { return !diedBefore(f) })
 
-	// A run that began in the hour since midnight is listed too, so that a death just before it is seen to be made good.
+	// The segment also lists the runs that began since midnight. Otherwise a stream that died just before
+	// midnight would seem never to have been restarted.
 	segment.Streams = slices.Clone(r.App.Streams)
 	restarted, staying := map[string]bool{}, []app.Stream{}
 	for i, s := range slices.Backward(r.App.Streams) {
@@ -173,7 +177,8 @@ func (r *Replayer) divideExecutors(segment *app.Application, midnight app.Time) 
 			needed[open.Executors[i].ExecutorID] = true
 		}
 	}
-	// With one left, a later day without executors has held none, and not an unknown number.
+	// The latest executor with cores always stays. A segment that listed none would count as having held an
+	// unknown number of cores, where in truth it held none.
 	for _, e := range slices.Backward(r.App.Executors) {
 		if e.AddedAt.Known() && e.Cores.V > 0 {
 			needed[e.ID] = true
@@ -186,18 +191,20 @@ func (r *Replayer) divideExecutors(segment *app.Application, midnight app.Time) 
 	inSegment, gone := map[string]bool{}, map[string]bool{}
 	for i, whole := range r.App.WholeExecutors() {
 		e := r.App.Executors[i]
+		hasLeft := e.RemovedAt.Known() && e.RemovedAt < midnight
+		// One that ran tasks without a logged start stays, so that findMissing goes on reporting it.
 		accountedFor := e.AddedAt.Known() || whole.Tasks == 0
 		switch {
 		case e.AddedAt >= segment.Segment.End:
 			staying = append(staying, e)
 			continue
-		case e.RemovedAt.Known() && e.RemovedAt < midnight && accountedFor && !needed[e.ID]:
+		case hasLeft && accountedFor && !needed[e.ID]:
 			gone[e.ID] = true
 		default:
 			next := e
 			next.ClearCounts()
 			staying, counted = append(staying, next), append(counted, whole)
-			// Its loss belongs to the segment that has its row.
+			// Only the last segment that lists an executor reports its loss, so that it is reported once.
 			e.RemovedReason, e.LostTasks = "", 0
 			if e.RemovedAt >= segment.Segment.End {
 				e.RemovedAt = 0
@@ -238,8 +245,9 @@ func (r *Replayer) dropSealed(stays *remainder) {
 	r.decoder.Forget()
 }
 
-// passOverSealed reports whether an event is about work that a sealed segment
-// holds. It then repeats one that was applied, or else it comes too late to count.
+// passOverSealed reports whether an event is about work that a sealed segment holds, and must be left out. In
+// an overlap such an event only repeats one that was applied. Otherwise it has come too late, which is
+// recorded as a problem of the log.
 func (r *Replayer) passOverSealed(event eventlog.Event) (isSealed bool) {
 	s, cut := &r.Sealed, r.App.Segment.Start
 	isKnown := func(executorID string) bool {
@@ -263,7 +271,7 @@ func (r *Replayer) passOverSealed(event eventlog.Event) (isSealed bool) {
 		isSealed = s.Queries.Has(e.ID)
 	case *eventlog.QueryEnd:
 		isSealed = s.Queries.Has(e.ID)
-	// The rest have no ids in order, and repeat only in an overlap.
+	// No sealed ids are kept for the other events. They can repeat only in an overlap, where their times tell.
 	case *eventlog.ExecutorAdded:
 		isSealed = r.Overlap && e.At < cut && !isKnown(e.ID)
 	case *eventlog.ExecutorRemoved:

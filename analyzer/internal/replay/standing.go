@@ -57,7 +57,8 @@ func medianOf(all []app.ExecutorWork, figure func(*app.ExecutorWork) float64) fl
 	return values[len(values)/2]
 }
 
-// countLoneFailures blames a host only for tasks that failed there alone, and that other hosts could run.
+// countLoneFailures counts a stage's failed tasks against their executors, but only if all of them failed on
+// one host while other hosts ran the stage without a failure.
 func (r *Replayer) countLoneFailures(all []app.ExecutorWork) {
 	first := slices.IndexFunc(all, func(w app.ExecutorWork) bool { return w.Failed > 0 })
 	if first < 0 {

@@ -23,7 +23,7 @@ type State struct {
 	LastPart   int   // the number of the last part of a rolling log that was read
 	// Rollover is the same for a Databricks log, whose parts hold their numbers.
 	Rollover app.Opt[int64]
-	Orphans  app.EventKinds // of the starts that App.Reading.OrphanEnds lack
+	Orphans  app.EventKinds // the kinds of start event that are missing for App.Reading.OrphanEnds
 
 	OpenStages  map[int]*OpenStage // by index into App.Stages
 	OpenQueries map[int64]*OpenQuery

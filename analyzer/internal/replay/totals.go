@@ -39,7 +39,7 @@ func (t *Totals) add(updates []eventlog.Update) {
 	}
 }
 
-// fewTotals is up to how many a search beats a map, which a stage of few tasks would build for nothing.
+// Below fewTotals, a linear search is faster than building a map, which a stage of few tasks would hardly use.
 const fewTotals = 64
 
 func (t *Totals) find(id int64) int {
