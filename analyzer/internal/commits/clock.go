@@ -91,8 +91,8 @@ func javaZone(name string) *time.Location {
 	return zone
 }
 
-// fileClockSlack is how far the time of an instant's first file may be from the
-// instant itself, for file times to count as the writer's rather than a copy's.
+// fileClockSlack is how far the time of an instant's first file may be from the instant itself. Beyond that
+// the table was probably copied, and its files' times are not the writer's.
 const fileClockSlack = app.Time(time.Minute / time.Millisecond)
 
 // completedByFile returns the completion time of an instant of layout 1, which

@@ -8,7 +8,7 @@ import (
 	"github.com/stagescan/stagescan/analyzer/app"
 )
 
-// horizon bounds an instant whose completion time is lost.
+// horizon is the longest that an instant is taken to have run if its completion time is lost.
 const horizon = oneDay
 
 // Join returns a timeline's commits with their writers. The evidence may be
@@ -84,7 +84,8 @@ type joiner struct {
 	commits []app.Commit
 }
 
-// joinByNames tries the instant that a log names, then the tasks that the files name.
+// joinByNames looks for a span whose log names the commit's instant. Failing that, it looks for one that ran
+// the tasks whose ids are in the names of the commit's files.
 func (j *joiner) joinByNames(c *app.Commit) {
 	fits := func(s *candidate) bool { return fitTokens(s.SpanEvidence, c) == tokensFit }
 	named := keep(j.spans.byInstant[c.ID], func(s *candidate) bool {
@@ -101,8 +102,8 @@ func (j *joiner) joinByNames(c *app.Commit) {
 	settle(c, keep(j.during(c, parseInstant(c.ID)+horizon), fits), app.JoinToken)
 }
 
-// joinByTime takes the one span of the same operation that ran meanwhile. Time
-// is weak evidence, so the span must be this table's beyond doubt, and free.
+// joinByTime takes the one span of the same operation that ran during the commit. Time is weak evidence, so
+// the span must be this table's beyond doubt, and not yet joined to another commit.
 func (j *joiner) joinByTime(i int, proven proof) {
 	c := &j.commits[i]
 	if c.Operation == app.OpSavepoint {
@@ -113,8 +114,11 @@ func (j *joiner) joinByTime(i int, proven proof) {
 		end = min(end, parseInstant(j.commits[i+1].ID))
 	}
 	settle(c, keep(j.during(c, end), func(s *candidate) bool {
-		return s.Operation == c.Operation && !proven.taken[s.SpanEvidence] && fitTokens(s.SpanEvidence, c) == tokensSilent &&
-			(s.here || proven.apps[s.AppKey] || proven.paths[s.BasePath])
+		if s.Operation != c.Operation || proven.taken[s.SpanEvidence] {
+			return false
+		}
+		isOfThisTable := s.here || proven.apps[s.AppKey] || proven.paths[s.BasePath]
+		return isOfThisTable && fitTokens(s.SpanEvidence, c) == tokensSilent
 	}), app.JoinTime)
 }
 
@@ -130,12 +134,15 @@ func (j *joiner) during(c *app.Commit, latest wallTime) []*candidate {
 	}
 	planned := slices.Contains([]app.HudiOperation{app.OpCompaction, app.OpLogCompaction, app.OpClustering, app.OpIndexing}, c.Operation)
 	return keep(j.spans.overlapping(requested, latest), func(s *candidate) bool {
-		// An instant of 14 digits has dropped its milliseconds.
-		return stampAllows(c, s) && (planned || s.appStart < requested+1000) &&
-			(s.Instant == "" || s.Instant == c.ID || slices.Contains(c.RolledBack, s.Instant))
+		// Only a planned service may be older than the application that runs it.
+		// The extra second is for an instant of 14 digits, which has no milliseconds.
+		startedInTime := planned || s.appStart < requested+1000
+		namesNoOtherInstant := s.Instant == "" || s.Instant == c.ID || slices.Contains(c.RolledBack, s.Instant)
+		return stampAllows(c, s) && startedInTime && namesNoOtherInstant
 	})
 }
 
+// stampAllows reports whether the span is of the application that the commit names, if it names one.
 func stampAllows(c *app.Commit, s *candidate) bool { return c.AppID == "" || c.AppID == s.AppID }
 
 // settle joins c to the only one of spans, or notes that there are several. It

@@ -18,7 +18,7 @@ type call struct {
 	command bool
 }
 
-// mayBe reports whether nothing rules out that the two are one call.
+// mayBe reports whether the two could be the same call. An unknown call could be any.
 func (c call) mayBe(other call) bool { return !c.id.Valid || !other.id.Valid || c.id == other.id }
 
 // isOtherCommand reports whether the two are surely two statements of the user's.

@@ -99,7 +99,8 @@ func (at *attribution) readLabel(j *job) {
 	}
 }
 
-// meansMetadataTable decides for a label whose table ends in _metadata, as a user's own table may.
+// meansMetadataTable reports whether a label whose table ends in _metadata is about Hudi's metadata table. A
+// user's own table may have such a name too.
 func (at *attribution) meansMetadataTable(j *job) bool {
 	if j.stack.traits.has(inMetadata) || j.label.streams() {
 		return true
@@ -135,7 +136,8 @@ var metadataSubPhases = map[app.HudiOperation]string{
 	app.OpRestore:       "metadataRollback",
 }
 
-// readStack lets the stack overrule the label, except where it was cut off short of what the label knows.
+// readStack lets the stack overrule the label. The label still holds where the stack was cut off before the
+// frames that would say the same.
 func (j *job) readStack() {
 	s := j.stack
 	j.hudi = true
@@ -187,7 +189,8 @@ func (j *job) readShapes() {
 		j.hudi = true
 		j.traits |= streams
 	}
-	if j.label != nil && !j.label.streams() || !j.any(func(s *stage) bool { return s.writesFiles }) {
+	labelDecides := j.label != nil && !j.label.streams()
+	if labelDecides || !j.any(func(s *stage) bool { return s.writesFiles }) {
 		return
 	}
 	for _, s := range j.stages {

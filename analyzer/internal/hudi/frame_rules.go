@@ -14,7 +14,7 @@ const (
 	lists                        // lists storage for some caller
 	reads                        // plans a query of a table
 	rowWriter                    // writes a DataFrame directly, under no label of its own
-	outranks                     // its operation contains the services inside it
+	outranks                     // its operation counts, and not that of a service which it calls
 	entry                        // where a call enters Hudi, so no frame that matters was cut off
 )
 

@@ -79,7 +79,8 @@ func Attribute(a *app.Application, statements []*statement.Statement, labelsOnly
 	return at.result(spans)
 }
 
-// mentionsHudi is all that a log without Hudi pays for.
+// mentionsHudi reports whether any stage has a frame or a label of Hudi's. It is kept cheap, as every log goes
+// through it.
 func mentionsHudi(a *app.Application) bool {
 	var previous *app.Stage
 	for i := range a.Stages {
@@ -95,7 +96,8 @@ func mentionsHudi(a *app.Application) bool {
 	return false
 }
 
-// maySign reports whether labels have room for a module, in either encoding.
+// maySign reports whether a class's name stands where either encoding of a label has its module. It spares
+// most labels the full parse.
 func maySign(l *app.Labels) bool {
 	module, _, current := strings.Cut(l.Description, ":")
 	return current && className.MatchString(module) || l.Description != "" && className.MatchString(l.Group)

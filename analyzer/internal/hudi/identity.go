@@ -44,7 +44,8 @@ func (at *attribution) identify(h *app.Hudi, spans []*span) {
 	})
 }
 
-// identity completes the span's table. One that nothing names is the table that Hudi's tool was started on.
+// identity completes the span's table. If no job names it, it is taken to be tool, the table that one of
+// Hudi's own tools was started on.
 func (s *span) identity(tool table) table {
 	t := s.table
 	for _, j := range s.jobs {

@@ -125,13 +125,15 @@ func (l *label) signed() bool { return l != nil && className.MatchString(l.modul
 // its streaming metadata write. It names the metadata table, though that is the lesser part.
 func (l *label) streams() bool { return strings.Contains(l.module, "MetadataTableFirstDeltaCommit") }
 
-// runsNoJob reports whether Hudi sets this label for work on the driver, so that it is left for whichever job comes next.
+// runsNoJob reports whether Hudi sets this label for work on the driver alone. A job that bears it has only
+// inherited it.
 func (l *label) runsNoJob() bool {
 	listsPaths := l.instant != "" && strings.HasSuffix(l.module, "FSUtils")
 	return l.sub == subCleanPartitions || l.sub == subMarkerDirectory && !listsPaths
 }
 
-// subPhase returns the more telling of a frame's sub-phase and the label's, for a stage of this phase.
+// subPhase returns the sub-phase of a frame's step. If that has none, it takes the label's, provided that the
+// label is of the same phase.
 func (l *label) subPhase(from step) string {
 	if l != nil && l.phase == from.phase {
 		return cmp.Or(from.sub, l.sub)

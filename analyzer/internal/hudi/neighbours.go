@@ -35,7 +35,7 @@ func adoptPreludes(jobs []*job) {
 			if after.next != nil && j.leadsTo(after.next) {
 				j.follow(after.next)
 			}
-		case !j.unexplained():
+		case !j.unexplained(): // its own evidence has placed it
 		case j.preparesSourceOf(after.data):
 			j.prepare(after.data)
 		case j.readsSource() && j.preparesSourceOf(after.write):

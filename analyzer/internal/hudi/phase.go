@@ -75,7 +75,8 @@ func (j *job) assignPhases() {
 	}
 }
 
-// runsService also holds for a job that ends in index writes but shows no write of its own.
+// runsService reports whether the job works for a table service. That includes a job that ends in index writes
+// although nothing shows it to be a write.
 func (j *job) runsService() bool { return isService(j.op) || j.op == "" && j.indexLast }
 
 func (j *job) setAll(phase app.Phase, sub, source string) {
@@ -100,7 +101,8 @@ func (j *job) traceWrite() {
 		}
 		// A service's statuses have no shape of their own, but it persists nothing else.
 		service := j.runsService() && s.fillsCache && s.cachedBy == nil
-		s.writes = s.writesFiles || s.writesRows || service || s.stack.traits.has(rowWriter) && !s.feedsExchange
+		endsRowWrite := s.stack.traits.has(rowWriter) && !s.feedsExchange
+		s.writes = s.writesFiles || s.writesRows || service || endsRowWrite
 	}
 	for _, s := range slices.Backward(j.stages) {
 		j.parents(s, func(p *stage) {

@@ -116,8 +116,8 @@ func (q *sequencer) spanFor(l *lane, j *job) *span {
 	return q.begin(l, j, op)
 }
 
-// continuesIndexing reports whether j builds on in an index build. The
-// indexer's frames are too far out to be on most of its stacks.
+// continuesIndexing reports whether j continues the index build that the lane ran last. Its stack seldom says
+// so, because the indexer's frames lie beyond the 20 that Spark keeps.
 func (l *lane) continuesIndexing(j *job) bool {
 	isIndexing := l.last != nil && l.last.op == app.OpIndexing && !l.waiting()
 	return isIndexing && j.traits.has(builds) && j.call.mayBe(l.prev.call)
@@ -170,7 +170,8 @@ func (q *sequencer) beginsRollback(l *lane, j *job) bool {
 func (q *sequencer) finishedBy(l *lane, j *job) *span {
 	latest := q.latest[j.table]
 	owner := q.byInstant[instantKey{j.table, j.marks()}]
-	// A rollback deletes its victim's markers.
+	// Markers belong to the span of their instant, unless a rollback is under way: that deletes the markers of
+	// the write that it undoes.
 	if owner != nil && !j.metadata && !undoes(latest.op) && !owner.isOver(j) {
 		return owner
 	}
@@ -193,8 +194,8 @@ func (q *sequencer) finishedBy(l *lane, j *job) *span {
 // isOver reports whether the command that ran s returned before j's began.
 func (s *span) isOver(j *job) bool { return s.command.isOtherCommand(j.call) }
 
-// hasCommittedBefore reports whether j is a second metadata commit. Nothing
-// else shows an operation that ran no job of its own, such as an empty commit.
+// hasCommittedBefore reports whether j commits to the metadata table although s has already ended. j then
+// belongs to a new operation that ran no other job, such as an empty commit.
 func (s *span) hasCommittedBefore(j *job) bool {
 	commitsOnce := !undoes(s.op) && s.op != app.OpIndexing
 	return commitsOnce && s.closed && j.traits.has(commits)
@@ -206,7 +207,7 @@ func (s *span) onlyReadItsSource() bool {
 
 func (s *span) lastJob() *job { return s.jobs[len(s.jobs)-1] }
 
-// followsSoon reports whether j began no later after s than the driver is taken to pause.
+// followsSoon reports whether j began within maxPauseMillis of the end of s.
 func (s *span) followsSoon(j *job) bool { return j.time.Start-s.lastJob().time.End <= maxPauseMillis }
 
 // takes reports whether a job on the data table continues s rather than begins the next of its kind.

@@ -72,8 +72,9 @@ func (c *callProgress) planBefore(next *job) (step, bool) {
 	return step{}, false
 }
 
-// schedulesClustering decides for a job that follows a commit, whether or not clustering then runs.
-// Everything else that Hudi does after a commit sets a label first.
+// schedulesClustering reports whether a job that follows a commit plans clustering, whether or not that then
+// runs. Such a job has no label of its own, whereas everything else that Hudi does after a commit sets one
+// first.
 func (j *job) schedulesClustering(labelsListings bool) bool {
 	if j.label == nil {
 		return j.call.command // outside a command it may be the user's own

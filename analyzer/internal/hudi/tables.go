@@ -7,8 +7,8 @@ import (
 	"slices"
 )
 
-// table identifies a data table. Labels give its name, which two tables may share, marker
-// jobs its base path, and the options of a DataFrame's save both. Either may be unknown.
+// table identifies a data table. Its name comes from labels, and two tables may share it. Its base path comes
+// from marker jobs. The options of a DataFrame's save give both. Either may be unknown.
 type table struct{ name, path string }
 
 // resolveTables returns the table of each of the attributed jobs, in their order.
@@ -28,8 +28,9 @@ func resolveTables(jobs []*job, saves map[int64]table) []table {
 	return tables
 }
 
-// borrowNames returns a table name for each job. One whose label has none takes a neighbour's:
-// first in the same SQL execution, then in the same call, which both hold when threads write several tables at once.
+// borrowNames returns a table name for each job. A job whose label has none takes a neighbour's: from the same
+// SQL execution, else the same call, else the same thread. The first two stay right even when several threads
+// write different tables at once.
 func borrowNames(jobs []*job) []string {
 	names := make([]string, len(jobs))
 	for i, j := range jobs {
@@ -127,8 +128,9 @@ func findPaths(jobs []*job, names []string) paths {
 	return p
 }
 
-// addSaves takes the path from a save's options where no job of the call handled markers, as from
-// Hudi 1.1 none need. Without it the call would be taken for work on another table of that name.
+// addSaves takes a call's base path from the options of its save, if none of its jobs handled markers. From
+// Hudi 1.1 a write may have no such job. Without a path, the call would be taken for work on another table of
+// the same name.
 func (p *paths) addSaves(jobs []*job, names []string, saves map[int64]table) {
 	spelt := spellings{}
 	for _, path := range slices.Sorted(maps.Keys(p.names)) {
@@ -167,7 +169,8 @@ func (p *paths) tableOf(j *job, name string) table {
 		if !j.metadata {
 			name = p.names[own]
 		}
-		// Without calls, the other jobs of two tables of one name have no path, and this one must stay with them.
+		// The job takes its own path only if that is tied to a call. Otherwise the other jobs of two tables
+		// with one name cannot be given a path, and this job must stay in their span.
 		if p.inCall[own] {
 			return table{name, own}
 		}

@@ -41,7 +41,8 @@ func sparkCommand(s *statement.Statement) (command, bool) {
 	return command{}, false
 }
 
-// sinkOperation tells a stream that writes its whole result each time.
+// sinkOperation returns what a stream's write does. One in complete mode writes its whole result each time,
+// and so overwrites.
 func sinkOperation(s *statement.Statement) app.Operation {
 	for _, q := range s.Queries {
 		if slices.ContainsFunc(q.Plan, func(n app.PlanNode) bool {

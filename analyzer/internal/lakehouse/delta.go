@@ -47,7 +47,7 @@ func (r *run) delta() (writes []*draft, reads []stage) {
 			continue
 		}
 		table := r.deltaTableOf(s.Queries)
-		if loose == nil || loose.Command != c.word || table.String() != "" && loose.Table.String() != "" && !table.Is(loose.Table) {
+		if loose == nil || loose.Command != c.word || areOtherTables(table, loose.Table) {
 			loose = newDraft(s, table, c.operation, c.word)
 			writes = append(writes, loose)
 		}
@@ -58,6 +58,9 @@ func (r *run) delta() (writes []*draft, reads []stage) {
 	}
 	return writes, append(reads, r.deltaSourceStages()...)
 }
+
+// areOtherTables reports whether both tables are known, and differ.
+func areOtherTables(a, b app.Table) bool { return a.String() != "" && b.String() != "" && !a.Is(b) }
 
 func (r *run) deltaCommand(s *statement.Statement) (command, bool) {
 	if s.Name == "CreateDeltaTableCommand" && strings.Contains(s.Arguments, "CloneTableCommand") {

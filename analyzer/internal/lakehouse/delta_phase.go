@@ -109,7 +109,8 @@ func readsDeltaTarget(node *app.PlanNode) bool {
 	return strings.HasPrefix(node.Metadata.Get("Location"), "TahoeBatchFileIndex") || strings.HasPrefix(node.Description, "LocalTableScan [path#")
 }
 
-// deltaStages gives a statement's stages their phases. Those that read a log get its table, and no other stage of a read counts.
+// deltaStages gives a statement's stages their phases. A stage that reads only a table's log is also given
+// that table. If the statement is a read, its other stages are left out.
 func (r *run) deltaStages(indexes []int, operation app.Operation) (stages []stage) {
 	read := map[*app.Query]deltaQuery{}
 	for _, i := range indexes {

@@ -79,7 +79,8 @@ func (r *run) learnCatalogName(span *app.HudiSpan, owner *statement.Statement) {
 	}
 }
 
-// hudiTable falls back on the name in Hudi's labels, which is no catalog's, only where the path is unknown.
+// hudiTable returns a span's table. The name in Hudi's labels is not a catalog's, so it is used only where the
+// path is unknown.
 func (r *run) hudiTable(span *app.HudiSpan) app.Table {
 	if span.BasePath == "" {
 		return app.Table{Name: span.Table, Format: app.FormatHudi}

@@ -31,7 +31,8 @@ var icebergActions = []action{
 	{command{app.OperationAppend, "cherrypick_snapshot"}, "CherrypickSnapshot", nil},
 }
 
-// fileGroup is in the label of each part of a rewrite.
+// fileGroup matches the label of each part of a rewrite. Its groups are the number of files, whether they hold
+// position deletes, the strategy, the part's number, and the number of parts.
 var fileGroup = regexp.MustCompile(`^Rewriting (\d+) (position )?files \(([\w-]+), file group (\d+)/(\d+)`)
 
 // actions follows the maintenance that is under way, by command and table. Spark 4 runs a

@@ -43,8 +43,8 @@ func sidesOf(plan app.Plan, readsTarget func(*app.PlanNode) bool) map[int]side {
 	return stages
 }
 
-// writesFiles reports whether a stage of a query that writes is the one that does. The last
-// stage of a query does, also if it reports nothing, as for no rows or for Iceberg's deletes.
+// writesFiles reports whether a stage is the one that writes its query's files. The last stage of a query
+// counts even if it reports no output, as when it writes no rows, or Iceberg's delete files.
 func (r *run) writesFiles(s *app.Stage, q *app.Query) bool {
 	if s.Metrics.OutputRecords+s.Metrics.OutputBytes > 0 {
 		return true

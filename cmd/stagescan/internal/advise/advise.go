@@ -158,7 +158,8 @@ func recentFrom(n int, startOf func(int) app.Time) int {
 type plan struct {
 	opts   Options
 	recent []Run
-	// present are the last of those, which have the newest run's settings, and larger the quarter of these that did most work.
+	// present are the last runs of recent, which share the newest run's settings. larger is the quarter of the
+	// finished ones among them that did most work.
 	present, larger []Run
 	base            *Run // the largest, or without a finished run the newest
 
@@ -228,13 +229,14 @@ func (p *plan) keep(r Resource, reason string) {
 }
 
 func (p *plan) retune(r Resource, better app.Retune, value *int64) {
+	enlargesTasks := (r == Partitions && better.Value < *value) || (r == Split && better.Value > *value)
 	switch {
 	case better.Value == 0 || p.settled(r) || len(p.larger) == 0:
 	case better.DurationMillis.Valid && p.base.misfit() != "":
 		p.keep(r, p.base.misfit())
 	case better.InProgram:
 		p.keep(r, fmt.Sprintf("The program sets it as it runs, so no --conf can; set it to %s there. %s", valueText(r, better.Value), better.Evidence))
-	case better.Value < *value && r == Partitions && p.strain() != "", better.Value > *value && r == Split && p.strain() != "":
+	case enlargesTasks && p.strain() != "":
 		p.keep(r, p.strain())
 	default:
 		*value, p.evidence[r] = better.Value, better.Evidence

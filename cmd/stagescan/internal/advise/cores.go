@@ -92,7 +92,8 @@ func (p *plan) smallerClusters() (steps []app.Settings) {
 	return steps
 }
 
-// withinBound judges the time that a run works, so that a notebook's pauses do not hide that its queries are slower.
+// withinBound reports whether other settings would slow a run by no more than is allowed. The bound is a share
+// of the time that the run worked, so that a notebook's pauses do not hide slower queries.
 func (p *plan) withinBound(r *Run, to app.Settings) bool {
 	predicted, known := predict(r, to)
 	return known && float64(predicted.DurationMillis-r.DurationMillis) <= p.opts.MaxSlowdown*float64(r.DurationMillis-r.PausedMillis)

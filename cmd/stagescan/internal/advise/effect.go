@@ -6,8 +6,8 @@ import (
 	"github.com/stagescan/stagescan/analyzer/app"
 )
 
-// predict gives a run with other settings. It is unknown if the run's sizing does not cover them.
-// A heap that is large enough changes no time.
+// predict returns how a run would have gone with other settings. That is unknown if the run's sizing does not
+// cover them, or if they add memory. A smaller heap is taken to be large enough, and to change no time.
 func predict(r *Run, to app.Settings) (_ app.Prediction, known bool) {
 	from := r.Settings
 	p := app.Prediction{Cores: r.PeakCores, DurationMillis: r.DurationMillis, CoreMillis: r.CoreMillis}

@@ -11,8 +11,9 @@ import (
 	"github.com/stagescan/stagescan/internal/humanize"
 )
 
-// Trial is what came of settings that were advised. Nothing records advice, so it is
-// made again from the runs before a change, and the change counts if it went that way.
+// Trial is what came of settings that were advised. Advice is not recorded anywhere. So it is worked out again
+// from the runs before a change of settings, and the change counts as a trial if it went in the advised
+// direction.
 type Trial struct {
 	Changes []Change `json:"changes"`
 	Verdict Verdict  `json:"verdict"`
@@ -101,7 +102,8 @@ func compare(r *Run, earlier []Run) comparison {
 		}
 	}
 	if c.before != nil {
-		// More task time without more input is no excuse, since it may be the very harm. Nor does less input lower the bar.
+		// Only more input raises the expected time. More task time alone does not, since that may be the very
+		// harm that the settings did. Less input does not lower it.
 		c.growth = max(app.Ratio(r.InputBytes, c.before.InputBytes).V, 1)
 		c.predicted.V, c.predicted.Valid = predict(c.before, r.Settings)
 	}
@@ -173,7 +175,8 @@ func newStrain(before, after []Run) (_ *Run, harm string) {
 	return nil, ""
 }
 
-// tooSlow asks for more than a missed prediction: the run must also be past the bound, and slower than any earlier one of its size.
+// tooSlow reports whether the new settings are to blame for a slow run. Missing the prediction is not enough:
+// the run must also be past the allowed slowdown, and slower than any earlier run of its size.
 func (c *comparison) tooSlow(before []Run, opts Options) bool {
 	if c.before == nil {
 		return false

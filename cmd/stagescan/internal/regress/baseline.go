@@ -7,7 +7,8 @@ import (
 )
 
 const (
-	// A short history says little about noise, so a quiet one is pooled with this many runs of this deviation.
+	// A short history says little about noise. Its deviation is therefore estimated as if it also had
+	// priorRuns runs that deviate by priorDeviation, unless that would lower it.
 	priorRuns       = 4
 	priorDeviation  = 0.1
 	spikeDeviations = 3
@@ -27,7 +28,9 @@ type point struct {
 // baseline is what some earlier runs say a run should take, given its place in the calendar and its input.
 type baseline struct {
 	runs int
-	// The usual input, and how far beyond that it goes by chance, or has gone more than once.
+	// input is the usual input in each slot, and leastInput the smallest that was seen. surplus is how far
+	// above the usual an input may lie and still be normal: as far as chance takes it, or as it has gone more
+	// than once.
 	input               calendar
 	leastInput, surplus float64
 	slope               float64  // of the value on the input
@@ -59,7 +62,8 @@ func fitBaseline(points []point) *baseline {
 	return b
 }
 
-// usualInput is a run's input, held within what is usual for its slot. Input beyond that excuses nothing.
+// usualInput is a run's input, clamped to what is normal for its slot. More input than that does not excuse a
+// slow run.
 func (b *baseline) usualInput(p *point) float64 {
 	return max(min(p.input, b.input.at(p.slot)+b.surplus), b.leastInput)
 }
@@ -98,7 +102,7 @@ func (b *baseline) measureNoise(residuals []float64, effects int) {
 	// An estimate from few runs is often too low. Student's distribution is wider by about this factor, far out.
 	b.deviation = math.Sqrt(max(pooled, squares/max(freedom, 1))) * (1 + 1/max(freedom, priorRuns))
 	b.spiky = slices.Max(residuals) > spikeDeviations*b.deviation
-	if squares > 0 { // less its standard error, as chance alone gives some
+	if squares > 0 { // chance alone gives some correlation, so its standard error is taken off
 		b.persistence = max(products/squares-1/math.Sqrt(float64(len(residuals))), 0)
 	}
 }

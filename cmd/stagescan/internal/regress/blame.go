@@ -104,7 +104,8 @@ func compare(s *Sample, increase int64) *comparison {
 		p := &c.stages[i]
 		p.Share = float64(p.increase()) / whole
 		// Where many stages grew a little each, the largest still says where to look.
-		if p.Share >= minBlame && i < mostStages || i == 0 && p.Share > max(c.driver.Share, 0) {
+		isLargest := i == 0 && p.Share > max(c.driver.Share, 0)
+		if isLargest || (p.Share >= minBlame && i < mostStages) {
 			c.blamed = c.stages[:i+1]
 		}
 	}

@@ -35,8 +35,9 @@ func slotsOf(h History) []slot {
 	return slots
 }
 
-// shiftToMiddle returns what moves the samples' mean start to the middle of a
-// period. It is 0 if they start all over it. Only the first samples count, so that later ones change no verdict.
+// shiftToMiddle returns the shift that moves the samples' mean start to the middle of a period, or 0 if their
+// starts are spread all over it. Only the first samples count, so that later runs cannot change an earlier
+// verdict.
 func shiftToMiddle(h History, period time.Duration) time.Duration {
 	h = h[:min(len(h), 24)]
 	var x, y float64

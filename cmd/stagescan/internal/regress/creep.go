@@ -9,8 +9,8 @@ import (
 
 // The limits of creep.
 const (
-	creepAge   = 30 * day // it is sought in the runs of this long,
-	creepRuns  = 12       // and at least this many, so that each third has a median worth the name
+	creepAge   = 30 * day // how far back it is sought
+	creepRuns  = 12       // the fewest runs, so that each third has a meaningful median
 	creepRatio = 1.25     // of the last third to the first
 	creepTrend = 0.6      // rank correlation with time
 )

@@ -108,7 +108,8 @@ func (h History) Judgeable(t config.RegressionThresholds) bool {
 	return max(len(h.Known(Wall)), len(h.Known(Core))) > LimitsOf(t, Wall).History
 }
 
-// WasSlowAt reports whether a report at an earlier time would have had the slowdown that begins with first as ongoing.
+// WasSlowAt reports whether a report made at an earlier time would have shown the slowdown as ongoing. first
+// is the slowdown's first sample.
 func (h History) WasSlowAt(then app.Time, first *Sample, t config.RegressionThresholds) bool {
 	known := slices.DeleteFunc(slices.Clone(h), func(s *Sample) bool { return s.EndedAt > then })
 	for m := range metricCount {
@@ -124,7 +125,8 @@ func (h History) WasSlowAt(then app.Time, first *Sample, t config.RegressionThre
 
 // Judge marks the slow samples of a history that ends at now, and groups them, oldest first.
 func (h History) Judge(now app.Time, t config.RegressionThresholds) []*Slowdown {
-	// A later stretch takes its samples from an earlier one that it lies on top of.
+	// Stretches may overlap, as when a job that is already slow gets slower. A sample then belongs to the
+	// later one.
 	stretchOf := map[*Sample][metricCount]*stretch{}
 	for _, m := range []Metric{Core, Wall} { // wall time's references win
 		series := newSeries(h, m, LimitsOf(t, m))
@@ -172,8 +174,8 @@ func (h History) group(stretchOf map[*Sample][metricCount]*stretch) (found []*Sl
 	return found
 }
 
-// references returns the normal runs before a stretch that are most like one of its runs: those
-// of which about as much was expected, and among those the newest.
+// references returns the runs before a stretch that one of its slow runs is compared with. It prefers runs
+// that were normal, and whose expected value is near that of the slow run. Among equals it takes the newest.
 func (s *series) references(st *stretch, expected float64) (references History) {
 	const alike = 0.15
 	type candidate struct {
@@ -190,7 +192,7 @@ func (s *series) references(st *stretch, expected float64) (references History) 
 	}
 	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.distance, b.distance) })
 	for _, c := range candidates[:min(len(candidates), referenceRuns)] {
-		if c.distance <= candidates[0].distance+1 { // four Mondays say more than four Mondays and a Tuesday
+		if c.distance <= candidates[0].distance+1 { // fewer references are better than an unlike one
 			references = append(references, c.Sample)
 		}
 	}

@@ -42,7 +42,8 @@ func (s Schedule) DueMillis(usualWallMillis int64) app.Opt[int64] {
 	for _, gap := range s {
 		history += gap
 	}
-	// After two weekends, a longest pause that happened only once was an outage.
+	// In a history that spans two weekends, a longest pause that happened only once was an outage, and is
+	// passed over.
 	outages := 0
 	if history > float64((15 * day).Milliseconds()) {
 		outages = 1

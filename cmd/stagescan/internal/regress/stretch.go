@@ -14,8 +14,9 @@ const (
 	baselineRuns = 30
 	// evidenceRuns is the most runs in a row that are weighed to find a change, and that explain it.
 	evidenceRuns = 8
-	// Over a month even a steady job passes the margin once by chance, so one run alone must go further.
-	// These widen the ratio and the deviations, for any but the newest, which no later run can confirm yet.
+	// Over a month even a steady job passes the margin once by chance, so a single slow run must go further.
+	// These factors widen the ratio and the deviations for it. They do not apply to the newest run, since no
+	// later run can confirm that one yet.
 	aloneRatio, aloneDeviations = 1.75, 1.25
 	// A change that lasts a week is no part of the job's weekly rhythm, and later runs are judged on top of it.
 	settlingAge = 7 * day
@@ -23,8 +24,9 @@ const (
 	acceptedAge  = 30 * day
 	acceptedRuns = 6
 
-	// The odds, as logarithms, that runs are back to normal. One run alone can
-	// make a stretch no longer ongoing, but it takes two to end it.
+	// These are log-odds that runs are back to normal. One run adds at most oddsOfOneRun. From oddsOfPause a
+	// stretch is no longer ongoing, and at oddsOfEnd it is over. So one normal run can pause a stretch, but it
+	// takes two to end it.
 	oddsOfOneRun, oddsOfPause, oddsOfEnd = 3, 2.5, 4
 )
 
@@ -166,7 +168,8 @@ func (s *series) changeAt(i int, b *baseline, sign float64) *stretch {
 	return st
 }
 
-// levelOf is the mean of two or more excesses, with the highest held near the second so that one spike cannot carry it.
+// levelOf is the mean of two or more excesses. The highest is capped near the second highest, so that one
+// spike cannot pass for a lasting change.
 func levelOf(excesses []float64, b *baseline) float64 {
 	sorted := slices.Sorted(slices.Values(excesses))
 	top := len(sorted) - 1
@@ -200,7 +203,8 @@ func (s *series) follow(st *stretch, sign float64) {
 	}
 }
 
-// settle leaves a stretch only the slow runs that are still news.
+// settle drops the slow runs of a stretch that came after its change had become the new normal. Such a stretch
+// is no longer ongoing, and neither is that of a job which has stopped running.
 func (s *series) settle(st *stretch, now app.Time) {
 	start := s.points[st.from].StartedAt
 	for j := range st.expected {

@@ -33,7 +33,8 @@ type TableGrowth struct {
 	Bytes bool
 }
 
-// grownTable returns, of the tables that most references read less of, the one whose reading took most extra time.
+// grownTable returns the table whose growth cost most task time, or nil. It looks only at tables that most
+// references read too, and of which the slow run read clearly more.
 func (c *comparison) grownTable() (grown *TableGrowth) {
 	var most int64
 	for _, name := range slices.Sorted(maps.Keys(c.Work.Reads)) {

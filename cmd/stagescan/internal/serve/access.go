@@ -19,13 +19,14 @@ import (
 type Access struct {
 	// Token, if set, must come with every request: as a bearer token, or as the password of any user.
 	Token string
-	// ProxyAuthenticates is the operator's word that nobody reaches the server but through a proxy that does.
+	// ProxyAuthenticates is the operator's promise that all requests come through a proxy that authenticates
+	// them.
 	ProxyAuthenticates bool
 	// Hosts are the names by which the server is reached, besides localhost and its own address. See [ParseHosts].
 	Hosts []string
 }
 
-// minTokenLength is too long to guess over a network.
+// minTokenLength makes a token too long to guess over a network.
 const minTokenLength = 16
 
 var tokenForm = regexp.MustCompile(`^[!-~]+$`)

@@ -37,7 +37,8 @@ func (g *gate) enter(ctx context.Context) (leave func(), err error) {
 	}
 }
 
-// maxLoadTime bounds one piece of work, which goes on when its callers have given up, so that their next try finds it done.
+// maxLoadTime bounds one load. A load goes on after its callers have given up, so that their next try finds it
+// done.
 const maxLoadTime = 10 * time.Minute
 
 // cache keeps what was used last, up to a size. It always keeps the newest value, however large.

@@ -34,8 +34,8 @@ func NotFound(format string, args ...any) error {
 // NoLogError says why a log cannot give what was asked for. The snapshot is then all there is.
 type NoLogError struct {
 	Reason string
-	// dear is set if it took a replay to find out, so that the answer is worth keeping.
-	dear bool
+	// costly is set if it took a replay to find out, so that the answer is worth keeping.
+	costly bool
 }
 
 func (e *NoLogError) Error() string { return e.Reason }

@@ -6,7 +6,8 @@ import (
 	"github.com/stagescan/stagescan/sink/iceberg"
 )
 
-// Iceberg returns the metadata of all tables, of this state or, until its run has written that, of the one before.
+// Iceberg returns the metadata of all tables. A run writes that after it has committed, and until then this
+// returns the metadata of the state before.
 func (s *State) Iceberg(ctx context.Context) (*iceberg.Exported, error) {
 	if known := s.iceberg.Load(); known != nil {
 		return known, nil

@@ -20,7 +20,8 @@ import (
 const (
 	// taskBytes is about the size of a task's record.
 	taskBytes = 500
-	// wholeRunTasks is up to how many tasks one replay keeps those of all stages, as the next request is likely to be for another.
+	// In a run with at most wholeRunTasks tasks, one replay keeps those of all stages, as the next request is
+	// likely to be for another stage.
 	wholeRunTasks = 50_000
 )
 
@@ -32,7 +33,8 @@ func (r *Run) Tasks(ctx context.Context, stages ...*app.Stage) (map[app.StageRef
 		_, shown := r.App.StageIndex(ref)
 		return shown
 	}
-	if count > wholeRunTasks && len(stages) > 0 && !slices.ContainsFunc(stages, func(s *app.Stage) bool { return s.ID != stages[0].ID }) {
+	isOneStage := len(stages) > 0 && !slices.ContainsFunc(stages, func(s *app.Stage) bool { return s.ID != stages[0].ID })
+	if count > wholeRunTasks && isOneStage {
 		id := stages[0].ID
 		count, scope, wanted = 0, fmt.Sprint(id), func(ref app.StageRef) bool { return ref.ID == id }
 		for i, to := r.App.Attempts(id); i < to; i++ {
@@ -80,7 +82,7 @@ func replayed[T any](ctx context.Context, r *Run, what string, read func(context
 			a, got.value, bytes, err = read(ctx, log, limits)
 			return a, err
 		})
-		if noLog, ok := errors.AsType[*NoLogError](err); ok && noLog.dear {
+		if noLog, ok := errors.AsType[*NoLogError](err); ok && noLog.costly {
 			return result{err: err}, recordBytes, nil
 		}
 		return got, recordBytes + bytes, err

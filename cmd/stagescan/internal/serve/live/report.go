@@ -83,7 +83,7 @@ func (s *State) checkWindow(opts fleet.Options) error {
 	return nil
 }
 
-// timeOf is unknown only for the zero time.
+// timeOf converts a time. Only the zero time becomes unknown, and not one before 1970.
 func timeOf(t time.Time) app.Time {
 	if t.IsZero() {
 		return 0

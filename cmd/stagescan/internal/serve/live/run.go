@@ -48,7 +48,7 @@ func (s *State) OpenRecent(ctx context.Context, entry *index.Entry) (*Run, error
 	return s.open(ctx, entry, sink.Extent{MaxStages: min(entry.Stages, sink.RecentStages, s.maxStages())})
 }
 
-// OpenWhole is for answers that have no way to say that they are of a part.
+// OpenWhole opens all of a run, or fails. It is for answers that could not say that they cover only some days.
 func (s *State) OpenWhole(ctx context.Context, entry *index.Entry) (*Run, error) {
 	if entry.Stages > s.maxStages() {
 		return nil, tooLarge(entry)
@@ -67,7 +67,8 @@ func tooLarge(entry *index.Entry) error {
 		entry.ID, humanize.Plural(entry.Stages, "stage"), humanize.Bytes(int64(entry.Stages)*stageBytes), ErrTooLarge)
 }
 
-// Holding returns the run itself, or if that is only some days of an application, the one among its days that holds some work.
+// Holding returns the part of the application that has the work which holds looks for. That is r itself,
+// unless the work lies in a sealed segment that r does not show.
 func (r *Run) Holding(ctx context.Context, holds func(app.WorkIDs) bool) (*Run, error) {
 	shown := r.App.Lifetime()
 	for _, seal := range r.Seals {
