@@ -156,8 +156,8 @@ func (b *batch) replay(ctx context.Context, r reading) (*analyzer.Snapshot, erro
 }
 
 func isPermanent(err error) bool {
-	permanent := []error{analyzer.ErrNotEventLog, analyzer.ErrUnreadable, analyzer.ErrPanic, analyzer.ErrLessHistory, errNothingNew, errSegmentLost, source.ErrGone}
-	return store.IsPermanent(err) || slices.ContainsFunc(permanent, func(target error) bool { return errors.Is(err, target) })
+	return store.IsPermanent(err) ||
+		isAny(err, analyzer.ErrNotEventLog, analyzer.ErrUnreadable, analyzer.ErrPanic, analyzer.ErrLessHistory, errNothingNew, errSegmentLost, source.ErrGone)
 }
 
 // prefetch reads a small log into memory, so that waiting for storage holds no core.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 
 	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/internal/archive"
@@ -39,8 +38,7 @@ func (b *batch) readSnapshot(ctx context.Context, key string) (*analyzer.Snapsho
 
 // isUnusable reports whether another try at reading a snapshot would fail too.
 func isUnusable(err error) bool {
-	causes := []error{fs.ErrNotExist, store.ErrNotFound, store.ErrDenied, analyzer.ErrSnapshotNewer, analyzer.ErrSnapshotCorrupt}
-	return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
+	return isAny(err, fs.ErrNotExist, store.ErrNotFound, store.ErrDenied, analyzer.ErrSnapshotNewer, analyzer.ErrSnapshotCorrupt)
 }
 
 func (b *batch) warn(log, warning string) {

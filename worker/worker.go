@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -164,12 +165,11 @@ var errOutOfReach = errors.New("this worker cannot see the run")
 
 // isRefusal reports whether another worker might do what this one could not.
 func isRefusal(err error) bool {
-	for _, refusal := range []error{store.ErrNotAllowed, errOutOfReach, commit.ErrOtherRelease, manifest.ErrNewerFormat, queue.ErrNewerMessage} {
-		if errors.Is(err, refusal) {
-			return true
-		}
-	}
-	return false
+	return isAny(err, store.ErrNotAllowed, errOutOfReach, commit.ErrOtherRelease, manifest.ErrNewerFormat, queue.ErrNewerMessage)
+}
+
+func isAny(err error, targets ...error) bool {
+	return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
 }
 
 // assignment is a task with its run.

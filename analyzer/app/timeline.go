@@ -106,21 +106,14 @@ func (v *Volume) Add(other Volume) {
 		*v = other
 	default:
 		*v = Volume{
-			Files: v.Files + other.Files, Bytes: sum(v.Bytes, other.Bytes), Records: sum(v.Records, other.Records),
-			Inserts: sum(v.Inserts, other.Inserts), Updates: sum(v.Updates, other.Updates), Deletes: sum(v.Deletes, other.Deletes),
+			Files: v.Files + other.Files, Bytes: Sum(v.Bytes, other.Bytes), Records: Sum(v.Records, other.Records),
+			Inserts: Sum(v.Inserts, other.Inserts), Updates: Sum(v.Updates, other.Updates), Deletes: Sum(v.Deletes, other.Deletes),
 		}
 	}
 }
 
 // Changed counts the records that were inserted, updated or deleted.
-func (v Volume) Changed() Opt[int64] { return sum(v.Inserts, sum(v.Updates, v.Deletes)) }
-
-func sum(a, b Opt[int64]) Opt[int64] {
-	if !a.Valid || !b.Valid {
-		return Opt[int64]{}
-	}
-	return Some(a.V + b.V)
-}
+func (v Volume) Changed() Opt[int64] { return Sum(v.Inserts, v.Updates, v.Deletes) }
 
 // WriteToken is what the names of some of a commit's files say about the tasks that wrote them.
 type WriteToken struct {
@@ -149,7 +142,7 @@ type IndexLookup struct {
 
 // HitRate is hits over hits and misses.
 func (l IndexLookup) HitRate() Opt[float64] {
-	return Ratio(l.Hits.V, sum(l.Hits, l.Misses).V)
+	return Ratio(l.Hits.V, Sum(l.Hits, l.Misses).V)
 }
 
 // CallerLookup is the look-up work that a commit reports for one caller, such as tag or dedupe.

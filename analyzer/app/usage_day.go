@@ -14,12 +14,5 @@ type UsageDay struct {
 
 // MemoryMiBMillis is all the memory that was held. It is unknown if any part is.
 func (d *UsageDay) MemoryMiBMillis() Opt[int64] {
-	var total int64
-	for _, part := range []Opt[int64]{d.HeapMiBMillis, d.OverheadMiBMillis, d.OffHeapMiBMillis, d.PythonMiBMillis, d.DriverMiBMillis} {
-		if !part.Valid {
-			return Opt[int64]{}
-		}
-		total += part.V
-	}
-	return Some(total)
+	return Sum(d.HeapMiBMillis, d.OverheadMiBMillis, d.OffHeapMiBMillis, d.PythonMiBMillis, d.DriverMiBMillis)
 }

@@ -28,16 +28,32 @@ func candidateOf(row *table.LogRow) candidate {
 // them.
 func (c *candidate) stands() bool { return c.HasRows || c.DuplicateOf != "" }
 
-// byCompleteness puts the log that counts first among those of its application.
-// Events go before the end: a finished copy with fewer has lost some.
-func byCompleteness(a, b candidate) int {
-	unfinished := func(c candidate) int {
-		if c.Completed {
-			return 0
-		}
-		return 1
+// Completeness is how much of its application a log holds.
+type Completeness struct {
+	Log       string
+	Events    int64
+	Completed bool
+}
+
+// Compare orders the logs of one application, with the one that counts first. The number
+// of events matters more than the end, since a finished copy with fewer has lost some.
+func (c Completeness) Compare(other Completeness) int {
+	switch {
+	case c.Events != other.Events:
+		return cmp.Compare(other.Events, c.Events)
+	case c.Completed == other.Completed:
+		return cmp.Compare(c.Log, other.Log)
+	case c.Completed:
+		return -1
 	}
-	return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(b.Events, a.Events), cmp.Compare(unfinished(a), unfinished(b)), cmp.Compare(a.Log, b.Log))
+	return 1
+}
+
+func (c *candidate) completeness() Completeness { return Completeness{c.Log, c.Events, c.Completed} }
+
+// byCompleteness groups logs by application, and puts the one that counts first in each group.
+func byCompleteness(a, b candidate) int {
+	return cmp.Or(cmp.Compare(a.Key, b.Key), a.completeness().Compare(b.completeness()))
 }
 
 // copiesOfPruned returns the newcomers that hold no more than a pruned log of their

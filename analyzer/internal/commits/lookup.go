@@ -77,18 +77,11 @@ func sumLookups(lookups []app.IndexLookup) app.IndexLookup {
 	total := lookups[0]
 	for _, l := range lookups[1:] {
 		total = app.IndexLookup{
-			Records: add(total.Records, l.Records), Hits: add(total.Hits, l.Hits), Misses: add(total.Misses, l.Misses),
-			Shards: add(total.Shards, l.Shards), Millis: add(total.Millis, l.Millis),
+			Records: app.Sum(total.Records, l.Records), Hits: app.Sum(total.Hits, l.Hits), Misses: app.Sum(total.Misses, l.Misses),
+			Shards: app.Sum(total.Shards, l.Shards), Millis: app.Sum(total.Millis, l.Millis),
 		}
 	}
 	return total
-}
-
-func add(a, b app.Opt[int64]) app.Opt[int64] {
-	if !a.Valid || !b.Valid {
-		return app.Opt[int64]{}
-	}
-	return app.Some(a.V + b.V)
 }
 
 // setLookup gives a commit the counters that it reports, else those that its
@@ -108,12 +101,12 @@ func setLookup(c *app.Commit) {
 		if differ(c.Lookup.Records, measured.Records) {
 			notes = append(notes, fmt.Sprintf("the commit reports %d records looked up, but the log shows %d", c.Lookup.Records.V, measured.Records.V))
 		}
-		if sum := add(c.Lookup.Hits, c.Lookup.Misses); differ(sum, c.Lookup.Records) {
+		if sum := app.Sum(c.Lookup.Hits, c.Lookup.Misses); differ(sum, c.Lookup.Records) {
 			notes = append(notes, fmt.Sprintf("the reported hits and misses add up to %d, not %d", sum.V, c.Lookup.Records.V))
 		}
 	case measured.Millis.Valid:
 		c.Lookup, c.LookupSource = measured, app.LookupDerived
-		c.Lookup.Hits, c.Lookup.Misses = add(c.Writes.V.Updates, c.Writes.V.Deletes), c.Writes.V.Inserts
+		c.Lookup.Hits, c.Lookup.Misses = app.Sum(c.Writes.V.Updates, c.Writes.V.Deletes), c.Writes.V.Inserts
 		if changed := c.Writes.V.Changed(); differ(changed, measured.Records) {
 			notes = append(notes, fmt.Sprintf("the log shows %d records looked up, but the commit changed %d", measured.Records.V, changed.V))
 		}

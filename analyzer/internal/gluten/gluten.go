@@ -16,12 +16,8 @@ import (
 	"github.com/stagescan/stagescan/analyzer/app"
 )
 
-// Qualify judges an application, taking gain as the fraction of supported time to be saved.
-func (r *Rules) Qualify(a *app.Application, gain float64) *app.Gluten {
-	return r.QualifyAfter(nil, a, gain)
-}
-
-// QualifyAfter judges a segment together with those before it, given the result on those, if any.
+// QualifyAfter judges an application, taking gain as the fraction of supported time to be saved.
+// If a is a segment, earlier is the result on those before it, and the verdict covers them all. Otherwise it is nil.
 func (r *Rules) QualifyAfter(earlier *app.Gluten, a *app.Application, gain float64) *app.Gluten {
 	result := &app.Gluten{Rules: r.name, GlutenVersion: r.glutenVersion, Method: r.method, AssumedGain: gain}
 	if r.method == app.GlutenByCodegenTime {

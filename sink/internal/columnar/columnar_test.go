@@ -191,8 +191,8 @@ func TestRowsSurviveTheRoundTrip(t *testing.T) {
 		rows := randomSamples(uint64(n), n)
 		data := encode(t, samples, rows)
 		wantRows(t, decode(t, data), rows)
-		if f := open(t, data); f.Rows() != int64(n) || f.Meta("stamp") != "7" || f.Meta("other") != "" || !f.Current(samples.Schema) {
-			t.Errorf("footer of %d rows: %d rows, stamp %q, current %v", n, f.Rows(), f.Meta("stamp"), f.Current(samples.Schema))
+		if f := open(t, data); f.parquet.NumRows() != int64(n) || f.Meta("stamp") != "7" || f.Meta("other") != "" || !f.Current(samples.Schema) {
+			t.Errorf("footer of %d rows: %d rows, stamp %q, current %v", n, f.parquet.NumRows(), f.Meta("stamp"), f.Current(samples.Schema))
 		}
 		if !bytes.Equal(data, encode(t, samples, rows)) {
 			t.Errorf("%d equal rows gave different files", n)
@@ -233,8 +233,8 @@ func TestLongTextsEndARowGroupEarly(t *testing.T) {
 	staged := open(t, encode(t, samples, rows))
 	copied := open(t, write(t, samples.Schema, func(w *Writer) error { return w.Copy(staged, nil, nil) }))
 	for _, f := range []*File{staged, copied} {
-		if groups := f.parquet.NumRowGroups(); groups != 2 || f.Rows() != 24 {
-			t.Errorf("%d rows in %d row groups, want 24 in 2", f.Rows(), groups)
+		if groups := f.parquet.NumRowGroups(); groups != 2 || f.parquet.NumRows() != 24 {
+			t.Errorf("%d rows in %d row groups, want 24 in 2", f.parquet.NumRows(), groups)
 		}
 	}
 }

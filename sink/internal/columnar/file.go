@@ -94,9 +94,6 @@ func checkRowGroups(footer *metadata.FileMetaData, size int64) error {
 	return nil
 }
 
-// Rows counts the file's rows.
-func (f *File) Rows() int64 { return f.parquet.NumRows() }
-
 // Meta returns what [Writer.Close] stored under key, or "".
 func (f *File) Meta(key string) string {
 	if value := f.parquet.MetaData().KeyValueMetadata().FindValue(key); value != nil {

@@ -34,7 +34,7 @@ func rewritten(t *testing.T, old []byte, dropped []string, added []sample) []byt
 		Meta: map[string]string{"stamp": "8"},
 	})
 	must(t, err)
-	if has := open(t, out.Bytes()).Rows(); rows != has {
+	if has := open(t, out.Bytes()).parquet.NumRows(); rows != has {
 		t.Errorf("counted %d of %d rows", rows, has)
 	}
 	return out.Bytes()

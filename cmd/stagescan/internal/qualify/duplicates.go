@@ -1,36 +1,27 @@
 package qualify
 
-import "github.com/stagescan/stagescan/analyzer/app"
+import (
+	"github.com/stagescan/stagescan/analyzer/app"
+	"github.com/stagescan/stagescan/sink/commit"
+)
 
 // run says which run a log records, and how much of it.
 type run struct {
-	key       string // the same in every copy, as app_key is in a dataset
-	events    int64
-	completed bool
+	key string // the same in every copy, as app_key is in a dataset
+	commit.Completeness
 }
 
 func runOf(a *app.Analysis) run {
-	return run{key: a.Key, events: a.App.Reading.Events, completed: a.App.Completed}
+	return run{a.Key, commit.Completeness{Log: a.Log, Events: a.App.Reading.Events, Completed: a.App.Completed}}
 }
 
-// beats reports whether o counts rather than another log of its run. The order
-// is that of a scan's election, so that both commands describe the same log.
-func (o *Outcome) beats(other *Outcome) bool {
-	switch {
-	case o.run.events != other.run.events:
-		return o.run.events > other.run.events
-	case o.run.completed != other.run.completed:
-		return o.run.completed
-	}
-	return o.App.Log < other.App.Log
-}
-
-// markDuplicates sets DuplicateOf in all but the most complete log of each run.
+// markDuplicates sets DuplicateOf in all but the most complete log of each run. It chooses the log that a scan
+// would, so that both commands describe the same one.
 func markDuplicates(outcomes []Outcome) {
 	winners := map[string]*Outcome{}
 	for i := range outcomes {
 		o := &outcomes[i]
-		if best := winners[o.run.key]; o.Err == nil && (best == nil || o.beats(best)) {
+		if best := winners[o.run.key]; o.Err == nil && (best == nil || o.run.Compare(best.run.Completeness) < 0) {
 			winners[o.run.key] = o
 		}
 	}
