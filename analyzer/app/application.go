@@ -205,7 +205,8 @@ func (u *Usage) Sum(value int64) Opt[int64] {
 	return Some(value)
 }
 
-// OptionalMetrics is a set of the metrics in [TaskMetrics] that are plain numbers, although old logs lack them.
+// OptionalMetrics is a set of metrics that old logs lack. [TaskMetrics] holds them as plain numbers, and so
+// cannot itself say that they are unknown.
 type OptionalMetrics int
 
 // The optional metrics.
@@ -299,7 +300,8 @@ type Standing struct {
 const (
 	// SlowRatio is how many times as long as its peers an executor must take to count as slow.
 	SlowRatio = 1.5
-	// MinSlowStages is in how many stages it must, since one does not tell a slow machine from a hard task.
+	// MinSlowStages is the fewest stages in which it must be slow. One stage cannot tell a slow machine from a
+	// hard task.
 	MinSlowStages = 2
 )
 

@@ -11,7 +11,8 @@ type QueryGap struct {
 	Gap, Query int // indexes into Usage.Gaps and Queries
 }
 
-// QueryGaps lists them in order of time. Where executions overlap, as nested ones do, the earliest has the time.
+// QueryGaps lists them in order of time. Time in which executions overlap, as nested ones do, goes to the one
+// that started first.
 func (a *Application) QueryGaps() (parts []QueryGap) {
 	gaps := a.Usage.Gaps
 	if len(gaps) == 0 {

@@ -92,7 +92,8 @@ type Hudi struct {
 	Caveats []string    // how far to trust this attribution; only those that apply
 }
 
-// TableOf names the table of stage i: by its path if the application has several of that name, and the stage's is known.
+// TableOf returns the name of the table of stage i. If the application has several tables of that name, it
+// returns the base path instead, where that is known.
 func (h *Hudi) TableOf(i int) string {
 	s := &h.Stages[i]
 	if s.Span.Valid && h.SharesName(s.Table) {

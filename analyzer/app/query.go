@@ -16,8 +16,8 @@ type Query struct {
 	ErrorLogged        bool       // its end says whether it failed, as from Spark 3.4
 	ModifiedConfigs    Properties // session settings that differ from the application's
 	JobIDs             []int
-	// Arguments are those of a command that writes, where only the text of its first plan has
-	// them. They end with their first line, and of a data source's options keep those that name the table.
+	// Arguments are those of a command that writes, if only the text of its first plan has them. Only their
+	// first line is kept, and of a data source's options only those that name the table.
 	Arguments string
 
 	Plan        Plan // the last one
@@ -66,7 +66,8 @@ func (p Plan) Rows(i int) Opt[int64] {
 			}
 		}
 	}
-	// One that counts them, and had input, passed on none: a task sends no update for 0.
+	// An operator that has the metric but no value for it passed on no rows, since a task sends no update for
+	// 0.
 	if slices.ContainsFunc(p[i].Metrics, func(m Metric) bool { return m.Name == OutputRows }) {
 		rows.V = 0
 	}

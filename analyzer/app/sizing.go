@@ -27,8 +27,8 @@ type Sizing struct {
 	Curve []Prediction
 	// PausedMillis is the time for which an interactive application may have waited for its user.
 	PausedMillis int64
-	// FloorMillis is how long only the minimum of dynamic allocation kept idle executors, and
-	// RestartMillis how long the jobs after those times would have waited for new ones.
+	// FloorMillis is how long idle executors were kept only because of dynamic allocation's minimum.
+	// RestartMillis is how long the jobs after those times would have waited for new executors without it.
 	FloorMillis, RestartMillis int64
 
 	Caches       bool

@@ -150,8 +150,8 @@ func BusiestFirst(a, b ExecutorWork) int {
 	return cmp.Or(cmp.Compare(b.TaskTimeMillis, a.TaskTimeMillis), cmp.Compare(a.ExecutorID, b.ExecutorID))
 }
 
-// Sketch stands for some values in bounded room. Up to 21 it holds them all, in
-// order. Of more it holds the quantiles 0, 0.05, 0.1 and so on, by [Rank].
+// Sketch summarizes some values in bounded room. If there are at most 21, it holds them all, in order.
+// Otherwise it holds their quantiles 0, 0.05, 0.1 and so on, by [Rank].
 type Sketch []int64
 
 const sketchSteps = 20

@@ -120,7 +120,7 @@ type Write struct {
 type Changes struct {
 	SourceRows                             Opt[int64]
 	RowsInserted, RowsUpdated, RowsDeleted Opt[int64]
-	RowsCopied                             Opt[int64] // written again unchanged, because their file was
+	RowsCopied                             Opt[int64] // unchanged, but written again with the rest of their file
 	RowsWritten                            Opt[int64] // to data files, copies too
 	// RowsMatched counts the table's rows that a condition matched, and RowsInMatchedFiles
 	// all rows of their files. They bound the changes and the copies where the log counts neither.

@@ -24,7 +24,7 @@ import (
 var queryFormats = map[string]string{
 	"table": ".mode duckbox\n.maxrows 1000000",
 	"csv":   ".mode csv\n.headers on\n.nullvalue ''\n.separator , \"\\n\"",
-	"json":  ".output /dev/null\nFROM range(0);", // the rows are exported; SQL without a result leaves these none
+	"json":  ".output /dev/null\nFROM range(0);", // the last result is exported to a file; this empty one stands in if the SQL has none
 }
 
 type queryFlags struct {

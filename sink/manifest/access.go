@@ -6,7 +6,8 @@ import "io/fs"
 type Access struct {
 	// Chosen is the mode that the user asked for, or 0 to follow the logs.
 	Chosen fs.FileMode `json:"chosen,omitempty"`
-	// Withheld has the bits of those, group or others, who may not read some log that gave rows.
+	// Withheld has the permission bits of the group, of others, or of both, if they may not read some log that
+	// has rows.
 	Withheld fs.FileMode `json:"withheld,omitempty"`
 }
 

@@ -102,8 +102,8 @@ func (r *format1Run) header(ctx context.Context, s store.Store, number int, done
 	return header, nil
 }
 
-// migrated returns the file that has the rows of a file of format 1 that was
-// replaced after it was listed. The migration changes no row.
+// migrated finds the successor of a file of format 1 that a migration has replaced since it was listed. The
+// successor has the same rows.
 func (m *Manifest) migrated(ctx context.Context, f File) (File, error) {
 	migration, err := m.findMigration(ctx)
 	if err != nil {

@@ -1,9 +1,9 @@
 // Package retention deletes the files that no state of a dataset needs any more.
 //
-// A file's name holds the run that wrote it. A later run can refer to an older
-// file only if the state that it starts from does, or the one that it restores.
-// So a file from up to the horizon is dead for ever once neither the horizon's
-// state nor a later restore refers to it, and a sweep may delete it however late it comes.
+// A file's name holds the run that wrote it. A run can refer to an older file only if the state that it starts
+// from does, or the state that it restores. So take a file that was written no later than the horizon. If
+// neither the horizon's state nor a later restore refers to it, no run ever will again, and a sweep may delete
+// it however late that comes.
 package retention
 
 import (

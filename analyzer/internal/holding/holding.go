@@ -55,7 +55,8 @@ func ByDay(a *app.Application) []app.UsageDay {
 	return d
 }
 
-// addEarlier adds what earlier segments held. Like the total, a figure is unknown on all days if it is in any segment.
+// addEarlier adds what earlier segments held. A figure that is unknown in any segment becomes unknown on all
+// days, as it is in the total.
 func (d days) addEarlier(earlier []app.UsageDay, total *app.Usage) {
 	add := func(figure func(*app.UsageDay) *app.Opt[int64], known bool) {
 		for i := range d {
@@ -77,8 +78,8 @@ func (d days) addEarlier(earlier []app.UsageDay, total *app.Usage) {
 	add(func(d *app.UsageDay) *app.Opt[int64] { return &d.PythonMiBMillis }, sized)
 }
 
-// during yields the index of each day that a span touches, with the time that they
-// share. Time before the first day counts in that, and likewise after the last.
+// during yields the index of each day that a span touches, with the time that they share. Time before the
+// first day counts in the first, and time after the last day in the last.
 func (d days) during(span app.Span) iter.Seq2[int, int64] {
 	return func(yield func(int, int64) bool) {
 		first := min(max(int(span.Start/dayMillis-d[0].Start/dayMillis), 0), len(d)-1)

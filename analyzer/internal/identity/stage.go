@@ -60,7 +60,8 @@ func stageIdentities(a *app.Application, hudi *app.Hudi, queries []query) []app.
 	return identities
 }
 
-// labelTableStages names by table and phase those of Delta's and Iceberg's stages whose plan or call site is the format's own.
+// labelTableStages labels Delta's and Iceberg's internal stages by table and phase, since their plans and call
+// sites say nothing to a user. A stage that runs the user's own plan keeps its label.
 func labelTableStages(identities []app.StageIdentity, stages []app.TableStage) {
 	type work struct {
 		table app.Table
@@ -69,7 +70,9 @@ func labelTableStages(identities []app.StageIdentity, stages []app.TableStage) {
 	labels := map[work]string{}
 	for i, s := range stages {
 		id, w := &identities[i], work{s.Table, s.Phase}
-		if s.Phase == "" || s.Phase == app.PhaseUnknown || s.Table.Format == app.FormatHudi || id.Source == app.StageFromPlan && !s.Phase.ReadsLog() {
+		hasPhase := s.Phase != "" && s.Phase != app.PhaseUnknown
+		runsUsersPlan := id.Source == app.StageFromPlan && !s.Phase.ReadsLog()
+		if !hasPhase || runsUsersPlan || s.Table.Format == app.FormatHudi {
 			continue
 		}
 		if labels[w] == "" {

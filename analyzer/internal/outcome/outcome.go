@@ -13,8 +13,8 @@ import (
 	"github.com/stagescan/stagescan/analyzer/app"
 )
 
-// Of returns the outcome of an attempt, given whether an earlier segment had a setback.
-// It also reports whether that or this one had any.
+// Of returns the outcome of an attempt. A setback is an error or a cancellation that reached the user's
+// program. earlierSetback says whether an earlier segment had one, and hadSetback whether any has so far.
 func Of(a *app.Application, earlierSetback bool) (_ app.Outcome, hadSetback bool) {
 	errs, cancellations := setbacks(a)
 	hadSetback = earlierSetback || len(errs)+len(cancellations) > 0
@@ -42,13 +42,13 @@ func ofSegment(a *app.Application) app.Outcome {
 
 	errs, cancellations := setbacks(a)
 	lastError, lastCancellation := last(errs), last(cancellations)
-	stream := func(s app.Stream) bool { return !s.EndedAt.Known() }
+	isActive := func(s app.Stream) bool { return !s.EndedAt.Known() }
 	switch cut := jobCutShort(a); {
 	case lastError != nil && workAfter(a, lastError).actions == 0:
 		return verdict(app.OutcomeFailed, lastError, "%s failed, and nothing was started after it.", subject(lastError))
 	case abandonedStream(a) != nil:
 		return ofDeadStream(a)
-	case slices.ContainsFunc(a.Streams, stream):
+	case slices.ContainsFunc(a.Streams, isActive):
 		return verdict(app.OutcomeUnknown, nil, "A streaming query was still active at shutdown, as it is after a signal or a planned timeout.")
 	case cut != nil:
 		return verdict(app.OutcomeKilled, nil, "Job %d was still running when Spark shut down.", cut.ID)

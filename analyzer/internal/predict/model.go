@@ -88,8 +88,9 @@ func (m *Model) Slots(cores int64) int64 {
 // OwnMillis is the simulation of the run as it was. Its distance from the real duration shows how well the model fits.
 func (m *Model) OwnMillis() int64 { return m.own }
 
-// Predict gives the run on at most this many cores. tasks gives some stages, by their index,
-// another number of tasks for the same work. What the model misses of the real run is kept as it was.
+// Predict returns how the run would go on at most this many cores. tasks may give some stages, by their index,
+// another number of tasks for the same work. Time of the real run that the model does not explain is added
+// unchanged.
 func (m *Model) Predict(cores int64, tasks map[int]int64) app.Prediction {
 	simulated := m.simulate(cores, tasks)
 	actual := m.app.Lifetime().Millis().V
@@ -113,8 +114,8 @@ func (m *Model) heldWith(cores int64) (coreMillis int64) {
 	return coreMillis
 }
 
-// scaled says how many of its cores the predicted run has when the real one had held.
-// Dynamic allocation asks by demand, so a lower bound changes nothing until it is reached.
+// scaled returns how many cores the predicted run has at a moment when the real run had held. Dynamic
+// allocation asks by demand, so a smaller maximum changes nothing until it is reached.
 func (m *Model) scaled(held, cores int64) int64 {
 	if m.dynamic && cores <= m.Cores() {
 		return min(held, cores)

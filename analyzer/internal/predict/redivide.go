@@ -14,9 +14,9 @@ func Even(s *app.Stage) bool {
 	return s.ReadRecords.P25 > 0 && s.ReadRecords.Max <= mostSkew*s.ReadRecords.P50
 }
 
-// divider is how Spark divides a stage by the cores. With the zero divider it does not.
+// divider describes how a stage's number of tasks follows the cores. The zero divider means that it does not.
 type divider struct {
-	most float64 // tasks
+	most float64 // the most tasks that its data can be divided into
 	// partitions are those of a shuffle, which adaptive execution packs into tasks whole.
 	partitions float64
 }

@@ -15,7 +15,8 @@ type tasks struct {
 	placed       []app.Task
 	// slowest are those of placed that the sketch holds too, at its top.
 	slowest []app.Task
-	// passedOver leaves out the bottom of the sketch, which may be what was left over when Spark divided the stage.
+	// passedOver is how many of the sketch's lowest ranks are left out. The shortest task may be only the
+	// remainder from when Spark divided the stage, and says nothing of the tasks of another division.
 	passedOver int64
 
 	rest, restTaken int64
@@ -24,7 +25,8 @@ type tasks struct {
 	scale           float64 // from the sketch's milliseconds to microseconds that add up to the stage's time
 }
 
-// tasksOf divides a stage's work into some tasks, of which a fraction is a last, smaller one. Each also has the overhead of a real one.
+// tasksOf divides a stage's work into count tasks. A fraction in count stands for a last, smaller task. Each
+// task has the overhead of a real one.
 func tasksOf(s *app.Stage, count float64) tasks {
 	t := tasks{stage: s, count: int64(math.Ceil(count))}
 	seen := s.Tasks.Seen()

@@ -25,8 +25,8 @@ const (
 	minRecordsEach = 10
 )
 
-// addRetunes looks for better shuffle partitions and a better split size. Against a spill each
-// doubles the tasks. Otherwise it is the first change for which the model sees a gain.
+// addRetunes looks for better shuffle partitions and a better split size. If stages spill, the change doubles
+// their tasks. Otherwise it is the first change for which the model predicts a gain.
 func (r *run) addRetunes(s *app.Sizing, spilling []int) {
 	worker := predict.Worker(r.App)
 	slots := s.PeakCores * worker.Slots.V / worker.Cores.V
@@ -99,7 +99,7 @@ func (r *run) splitAgainstSpill(spilling []int) app.Retune {
 	return app.Retune{Value: half, Evidence: describeSpill(s), InProgram: scope.InProgram(conf.SplitBytes)}
 }
 
-// morePartitions gives every slot two, so that an uneven hash leaves none idle for long.
+// morePartitions proposes two partitions for each slot, so that an uneven hash leaves no slot idle for long.
 func (r *run) morePartitions(few []int, slots int64) app.Retune {
 	partitions := 2 * slots
 	few = slices.DeleteFunc(r.dividedBy(division.Partitions, few), func(i int) bool {
@@ -181,7 +181,8 @@ func (r *run) fasterWith(tasks map[int]int64) app.Opt[int64] {
 	return app.Some(predicted)
 }
 
-// addBottleneck times the stages with few tasks that no line of advice divides.
+// addBottleneck predicts the gain from giving more tasks to the stages that have too few, where no advised
+// setting does that already.
 func (r *run) addBottleneck(s *app.Sizing, narrow []int) {
 	if s.Partitions.DurationMillis.Valid {
 		settable := r.dividedBy(division.Partitions, narrow)

@@ -160,7 +160,8 @@ func (s *Statement) mayHaveCaused(q *app.Query) bool {
 	return nests && sameWork
 }
 
-// delegatesTo reports whether the statement does its writing through an inner command. Any other is on a thread of its own.
+// delegatesTo reports whether the statement could do its writing through this inner command. If not, the
+// command merely runs at the same time, on another thread.
 func (s *Statement) delegatesTo(inner Command) bool {
 	isV2Write := strings.HasPrefix(inner.Name, "AppendData") || strings.HasPrefix(inner.Name, "Overwrite")
 	isHudisRowWriter := inner.Name == "AppendData" && !strings.Contains(inner.Arguments, "IcebergWrite")

@@ -26,7 +26,8 @@ func (o *Opener) latestOfJob(ctx context.Context, name string) ([]sink.LogRow, e
 	var row run
 	var jobKey, appName string
 	var firstEventAt app.Time
-	// By job, the latest run whose job has this key, which has this name, and whose job has this in its key.
+	// There are three kinds of match, the best first: the job's key is the name, the application's name is, or
+	// the key contains it. Each map has the latest matching run of each job.
 	matches := [3]map[string]run{{}, {}, {}}
 	name = strings.TrimSpace(name)
 	part := strings.ToLower(name)

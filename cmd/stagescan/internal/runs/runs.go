@@ -126,7 +126,8 @@ func (o *Opener) note(format string, args ...any) {
 	_, _ = fmt.Fprintln(o.notes, safetext.Line(fmt.Sprintf(format, args...)))
 }
 
-// HasRead reports whether path is a file of a log that was read. Other tools take their input as -f.
+// HasRead reports whether path is a file of a log that was read. Other tools take their input as -f, which
+// here names the output, so a slip could overwrite the log.
 func (o *Opener) HasRead(path string) bool {
 	target, err := os.Stat(path)
 	if err != nil {
