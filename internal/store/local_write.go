@@ -202,7 +202,8 @@ func (w *localWriter) renameOver(previous fs.FileInfo) error {
 // version comes back however coarse the file system's clock is.
 func (w *localWriter) stampAfter(previous time.Time) error {
 	if w.opts.linkTo != "" {
-		// Its time is also that of the original, whose readers would take a new one for a change.
+		// A hard link shares its time with the original, whose readers would take a new time for a change. So
+		// a link is stamped only if its time equals its predecessor's.
 		if info, err := os.Stat(w.temp); err != nil || !info.ModTime().Equal(previous) {
 			return err
 		}

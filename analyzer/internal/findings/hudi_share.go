@@ -147,7 +147,8 @@ func (c *checker) checkShare(table *hudiTable, rule *shareRule) {
 	}
 }
 
-// excess is the fraction of part that must go for the rest to be limit of what then remains of whole.
+// excess returns by what fraction part must shrink for its share of whole to fall to limit. whole includes
+// part, and so shrinks with it.
 func excess(part, whole int64, limit float64) float64 {
 	if part <= 0 || limit >= 1 {
 		return 0

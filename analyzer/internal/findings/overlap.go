@@ -13,9 +13,10 @@ type stageShare struct {
 	coreMillis int64
 }
 
-// once adds up what the material findings of some kinds would recover, and counts no time twice.
-// In a stage only the largest counts. Findings about time outside any stage add to that, since
-// each leaves out what the others explain. Any other may overlap them all, and counts only if it is larger.
+// once adds up what the material findings of some kinds would recover, and counts no time twice. Of the
+// findings about one stage, only the largest counts. Findings about time outside any stage are added, since
+// each leaves out what the others explain. Any other finding may overlap all of these, so it replaces their
+// sum if it is larger, and otherwise does not count.
 func (c *checker) once(counts func(*kind) bool) int64 {
 	inStages, idling := map[int]int64{}, map[int]bool{}
 	var total, largest int64

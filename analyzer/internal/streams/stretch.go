@@ -16,8 +16,8 @@ type batch struct {
 
 func (b *batch) endedAt() app.Time { return b.StartedAt + app.Time(b.millis) }
 
-// hadData also goes by offsets, since Spark counts no rows for a sink that does not read them.
-// A batch that ran without any count is taken to have had some.
+// hadData reports whether a batch had input. Changed offsets count too, since Spark counts no rows if the sink
+// does not read them. A batch that ran and has no count of rows at all is taken to have had some.
 func (b *batch) hadData() bool {
 	return b.InputRows.V > 0 || !b.InputRows.Valid && b.Ran() || slices.ContainsFunc(b.Sources, func(s app.StreamSource) bool { return s.StartOffset != s.EndOffset })
 }
@@ -136,7 +136,8 @@ func (v series) shrinks(margin int64) bool {
 	return middle-late > margin && v.last() <= late
 }
 
-// risesBeyondChance guards a short series, whose thirds can rise by noise alone: nearly all of its steps must.
+// risesBeyondChance reports whether a rise is more than noise. The thirds of a short series can rise by
+// chance, so four in five of its steps must rise too.
 func (v series) risesBeyondChance() bool {
 	const long = 30
 	rises := 0

@@ -65,8 +65,8 @@ func candidates(waits []wait) []int64 {
 	return intervals[:min(len(intervals), mostCandidates)]
 }
 
-// explains reports whether triggers fired when Spark would fire them at this interval. A divisor of
-// the true one expects them too soon. A multiple has them fire early, which only a reset clock can cause.
+// explains reports whether triggers fired when Spark would fire them at this interval. At a divisor of the
+// true interval they seem late. At a multiple they seem early, which in truth only a reset clock can cause.
 func explains(interval int64, waits []wait) bool {
 	var waited, punctual, early int
 	for _, w := range waits {

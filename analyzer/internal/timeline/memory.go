@@ -36,7 +36,8 @@ func (r *reading) afford(contentBytes int64) error {
 	return nil
 }
 
-// fetch reads a file. Past most bytes the file is taken for damaged, but past room it fails the reading.
+// fetch reads a file. One that is larger than most is taken to be damaged. One that is only larger than room,
+// the memory that is left, fails the whole reading with [budget.ErrExceeded].
 func (r *reading) fetch(ctx context.Context, name string, most, room int64) ([]byte, error) {
 	data, err := readFile(ctx, r, name, min(most, max(room, 0)))
 	if room < most && errors.Is(err, errTooLarge) {

@@ -11,7 +11,8 @@ import (
 	"github.com/stagescan/stagescan/internal/config"
 )
 
-// scheduleRuns is how many of a job's newest runs tell its schedule, at least. All those of the baseline's five weeks do.
+// A job's schedule is told from its runs of the last scheduleAge, or from its last scheduleRuns if those reach
+// back further.
 const (
 	scheduleRuns = 12
 	scheduleAge  = 35 * day

@@ -60,8 +60,9 @@ func (b *builder) readStreamLives(ctx context.Context) ([]streamLife, error) {
 	return lives, err
 }
 
-// asOfUntil keeps verdicts from after the report's end out of it. Of each run's rows that reach
-// beyond, the first stays for its batches, with the verdicts of the row before if there is one.
+// asOfUntil keeps verdicts that were made after the report's end out of the report. Of a run's rows that reach
+// past the end, only the first stays, since some of its batches may lie before it. That row takes the verdicts
+// of the run's row before it, if there is one.
 func (b *builder) asOfUntil(rows []*streamRow) (kept []*streamRow) {
 	var previous streamRow
 	for _, row := range rows {
@@ -117,7 +118,8 @@ func (l streamLife) carryOver() {
 	}
 }
 
-// keepVerdicts is for a day that has only just begun, as it has at each night's scan, and holds too little to overturn them.
+// keepVerdicts carries the previous day's verdicts over to a day that has too little data to overturn them. At
+// each night's scan the last day is such a one, as it has only just begun.
 func (r *streamRow) keepVerdicts(previous *streamRow) {
 	tooFewBatches := r.Pace == app.PaceUnknown && r.FirstBatchAt.Known() && !r.RecentBatchMillis.Valid
 	if tooFewBatches && previous.Pace != app.PaceIdle {
@@ -128,7 +130,8 @@ func (r *streamRow) keepVerdicts(previous *streamRow) {
 	}
 }
 
-// keepTrigger is for a stream that overran all day, and so never waited for its trigger. A run cannot change the one that it once showed.
+// keepTrigger carries the previous day's trigger over to a day that shows none, since a run cannot change its
+// trigger. A stream that overruns all day never waits for its trigger, and so does not show it.
 func (r *streamRow) keepTrigger(previous *streamRow) {
 	if r.TriggerMillis.Valid || !previous.TriggerMillis.Valid {
 		return

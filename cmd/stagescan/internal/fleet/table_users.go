@@ -47,7 +47,7 @@ func (u lastUse) since(start app.Time) (latest []string, all int) {
 	return latest[:min(len(latest), mostUsers)], len(latest)
 }
 
-// readTableUsers reads every day, since a stream's rows lie in the day that it started, and a table may be read once a year.
+// readTableUsers reads every day and not only the window, since a table may be read once a year.
 func readTableUsers(ctx context.Context, data *sink.View, until app.Time) (*tableUsers, error) {
 	mentions := groups[mention, users]{}
 	var x access

@@ -53,8 +53,10 @@ func (b *builder) addWaste(ctx context.Context) error {
 		w := waste.at([2]string{r.jobKey, kind})
 		w.JobKey, w.Kind, w.Apps = r.jobKey, kind, w.apps.add(r.Key)
 		addKnown(&w.RecoverableCoreMillis, f.RecoverableCoreMillis)
-		// Of findings without an estimate the last stands, which in a long application is of its latest day.
-		if newer(r, w.newest) || r == w.newest && (f.RecoverableCoreMillis.V > w.largest || !f.RecoverableCoreMillis.Valid) {
+		// The newest run's largest finding describes them all. Without estimates its last one does,
+		// which in a long application is that of the latest day.
+		isLargest := f.RecoverableCoreMillis.V > w.largest || !f.RecoverableCoreMillis.Valid
+		if newer(r, w.newest) || (r == w.newest && isLargest) {
 			w.newest, w.largest, w.AppID = r, f.RecoverableCoreMillis.V, r.ID
 			w.Title, w.Evidence, w.Threshold, w.Advice, w.Setting, w.Assumption = f.Title, f.Evidence, f.Threshold, f.Advice, f.Setting, f.Assumption
 		}

@@ -171,8 +171,9 @@ func runTimeRank(t *app.TaskRecord) int64 {
 	return t.Metrics.ExecutorRunMillis
 }
 
-// keptTasks lists by id the tasks with some statuses that a snapshot has. A list with gaps would
-// pass for a whole one, so it reports whether it has them all, or else the first n that failed.
+// keptTasks lists, by id, the tasks with some statuses that a snapshot has kept. A client would take a list
+// with gaps for a whole one, so whole says whether it has them all. If only failed tasks are asked for, the
+// first n are enough.
 func keptTasks(a *app.Application, s *app.Stage, statuses filter, n int) (kept []briefTask, whole bool) {
 	kept, whole = []briefTask{}, a.Reading.Itemized
 	add := func(status app.TaskStatus, tasks []app.Task, count int64) {
