@@ -52,6 +52,8 @@ the rows of the last statement that gives any result.`,
 	flags := cmd.Flags()
 	flags.StringVar(&f.duckDB, "duckdb", "duckdb", "the DuckDB `program`")
 	flags.StringVar(&f.location, "location", "", "the `URL` at which DuckDB finds the dataset, with secrets of your own")
+	flags.Bool("unchecked", true, "run even during a merge, as every query does")
+	_ = flags.MarkHidden("unchecked") // the flag exists
 	return cmd
 }
 

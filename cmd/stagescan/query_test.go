@@ -72,6 +72,10 @@ func TestIntegrationQueryRunsDuckDB(t *testing.T) {
 		t.Errorf("a wrong query: %+v", got)
 	}
 
+	if got := stagescan(t, "query", dest, sql, "--unchecked"); got.code != 0 || !strings.Contains(got.stdout, "orders-daily") {
+		t.Errorf("with --unchecked: %+v", got)
+	}
+
 	// The query itself runs a command between two looks at a table, as a scan elsewhere might.
 	self, err := os.Executable()
 	must(t, err)
