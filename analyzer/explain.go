@@ -38,8 +38,7 @@ func ExplainSegment(logURL string, a *app.Application, earlier app.Tally, opts O
 	tables := naming.NewDirectory(a, statements, earlier.Named...)
 	analysis.Lakehouse = lakehouse.Attribute(a, analysis.Hudi, statements, tables)
 	analysis.Lineage = lineage.Trace(a, &analysis.Lakehouse, statements, tables)
-	analysis.Outcome, analysis.HadSetback = outcome.Of(a, earlier.HadSetback)
-	analysis.Days = holding.ByDay(a)
+	analysis.Outcome, analysis.Days = outcome.Of(a), holding.ByDay(a)
 	analysis.HudiEvidence = commits.Evidence(analysis)
 	if analysis.Gluten, err = opts.Gluten.qualify(a, earlier.Gluten); err != nil {
 		return nil, fmt.Errorf("qualify %s: %w", logURL, err)

@@ -51,7 +51,7 @@ func (s *Snapshot) ExplainSegments(logURL string, segments []*app.Application, o
 	tally := cmp.Or(s.Tally, new(app.Tally))
 	analysis, err := ExplainSegment(logURL, joined, app.Tally{JobKey: tally.JobKey, JobKeySource: tally.JobKeySource, Named: tally.Named}, opts)
 	if err == nil {
-		analysis.Outcome, _ = outcome.Of(s.App, tally.HadSetback)
+		analysis.Outcome = outcome.Of(s.App)
 	}
 	return analysis, err
 }
@@ -97,6 +97,8 @@ func (r *reader) sealIfDue(event eventlog.Event) error {
 	}
 	millis := func(d time.Duration) app.Time { return app.Time(d.Milliseconds()) }
 	a, sealed, every := &r.replayer.App, &r.replayer.Sealed, r.sealer.cadence
+	// A single event with a wrong clock must not bring a cut, after which none could follow until its time had come.
+	now, sealed.LastClock = min(now, sealed.LastClock), now
 	midnight := (now - millis(every.grace)) / millis(every.day) * millis(every.day)
 	isNewDay := midnight > max(sealed.Considered, a.Segment.Start)
 	isOldEnough := midnight >= a.WholeLife().Start+millis(every.minAge)
@@ -116,10 +118,10 @@ func (r *reader) sealIfDue(event eventlog.Event) error {
 	encoded := (&Snapshot{App: segment, Replay: ReplayVersion}).Encode()
 	digest := sha256.Sum256(encoded)
 	seal := app.Seal{Span: segment.Lifetime(), Digest: hex.EncodeToString(digest[:16]), Stages: len(segment.Stages), IDs: segment.WorkIDs()}
-	// The stored segment has neither of these. They are set only now, so that ByDay adds it to the days before
-	// it.
+	// The stored segment has neither of these. They are set only now, so that ByDay adds it to the earlier days.
 	segment.Segment.Totals, segment.Segment.EarlierDays = &sealed.Totals, sealed.Days
 	sealed.Seals, sealed.Days = append(sealed.Seals, seal), holding.ByDay(segment)
+	sealed.Setback = sealed.Setback || outcome.HadSetback(segment)
 	return r.sealer.keep(seal, encoded)
 }
 

@@ -174,7 +174,7 @@ func TestSegmentsOfRealRunsAddUpToTheWhole(t *testing.T) {
 
 			want, analyses := explainSegments(t, []*app.Application{whole})[0], explainSegments(t, segments)
 			got := analyses[len(analyses)-1]
-			doubted := got.HadSetback && got.Outcome.Kind == app.OutcomeUnknown && want.Outcome.Kind == app.OutcomeSucceeded
+			doubted := len(whole.Failures) > 0 && len(segments) > 1 && got.Outcome.Kind == app.OutcomeUnknown && want.Outcome.Kind == app.OutcomeSucceeded
 			if got.Key != want.Key || (got.Outcome.Kind != want.Outcome.Kind && !doubted) {
 				t.Errorf("key and outcome are %s, %v; want %s, %v", got.Key, got.Outcome, want.Key, want.Outcome)
 			}

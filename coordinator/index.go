@@ -48,12 +48,14 @@ type index struct {
 	packs    map[string]*heldPack // by URL and fingerprint
 	failures map[logID]commit.Remark
 	// places has the logs with rows, sorted and without repeats. A map would take four times the memory.
-	places   []namedPlace
-	outdated int // logs whose rows came from other rules
+	places []namedPlace
+	// partlyPruned has the name hashes of the long applications whose first days were pruned.
+	partlyPruned map[uint64]bool
+	outdated     int // logs whose rows came from other rules
 }
 
 func loadIndex(ctx context.Context, m *manifest.Manifest) (*index, error) {
-	x := &index{logs: map[logID]heldLog{}, packs: map[string]*heldPack{}, failures: map[logID]commit.Remark{}}
+	x := &index{logs: map[logID]heldLog{}, packs: map[string]*heldPack{}, failures: map[logID]commit.Remark{}, partlyPruned: map[uint64]bool{}}
 	partitions, current := partitionSet{}, m.Rules.OfThisRelease().ID()
 	err := m.EachLog(ctx, func(row *table.LogRow) {
 		id := idOf(row.Log)
@@ -76,6 +78,9 @@ func loadIndex(ctx context.Context, m *manifest.Manifest) (*index, error) {
 		if row.HasRows {
 			x.places = append(x.places, namedPlace{nameHash(row.Log), held.partition})
 		}
+		if row.PrunedBeforeDay != "" {
+			x.partlyPruned[nameHash(row.Log)] = true
+		}
 		if packURL, ok := archive.PackOf(row.Log); ok {
 			pack := x.packs[packURL+row.Fingerprint]
 			if pack == nil {
@@ -84,7 +89,7 @@ func loadIndex(ctx context.Context, m *manifest.Manifest) (*index, error) {
 			}
 			pack.urls, pack.total = append(pack.urls, row.Log), max(pack.total, row.PackLogs.V)
 		}
-	}, "log", "fingerprint", "status", "reason", "outside_window", "last_event_at", "has_rows", "rules", "archive_log_count")
+	}, "log", "fingerprint", "status", "reason", "outside_window", "last_event_at", "has_rows", "rules", "archive_log_count", "pruned_before_day")
 	slices.SortFunc(x.places, namedPlace.compare)
 	x.places = slices.Compact(x.places)
 	return x, err
@@ -112,11 +117,11 @@ func (p namedPlace) compare(other namedPlace) int {
 // namesakes returns the partitions in which a log may have been scanned under another URL.
 func (x *index) namesakes(log archive.Log) (partitions []*table.Partition) {
 	// A single file cannot lose its first events as a rolling log can. A copy of one needs no relative's
-	// history, and the election alone deals with it.
-	if !logname.IsPart(string(log.Parts[0].Name)) {
+	// history, and the election alone deals with it, unless the relative knows that some days were pruned.
+	name := nameHash(log.URL)
+	if !logname.IsPart(string(log.Parts[0].Name)) && !x.partlyPruned[name] {
 		return nil
 	}
-	name := nameHash(log.URL)
 	i, _ := slices.BinarySearchFunc(x.places, name, func(p namedPlace, name uint64) int { return cmp.Compare(p.name, name) })
 	for ; i < len(x.places) && x.places[i].name == name; i++ {
 		if len(partitions) == maxPlaces {

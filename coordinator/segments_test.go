@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/analyzer/app"
@@ -33,6 +34,15 @@ func (w *world) putDays(dir string, from, to int) {
 	for day := from; day <= to; day++ {
 		w.put(dir+"/"+stream.PartName(day), stream.Day(day))
 	}
+}
+
+// firstDays returns the stream's log as one file.
+func firstDays(days int) string {
+	var text strings.Builder
+	for day := range days {
+		text.WriteString(stream.Day(day))
+	}
+	return text.String()
 }
 
 // fresh returns a world with the same archive and no dataset.
@@ -88,14 +98,8 @@ func TestANightOfAStreamTouchesOnlyItsLastDays(t *testing.T) {
 func TestNightlyScansOfAStreamGiveTheRowsOfOneScan(t *testing.T) {
 	t.Parallel()
 	layouts := map[string]func(w *world, day int){
-		"rolling": func(w *world, day int) { w.putDays("in", day, day) },
-		"one file": func(w *world, day int) {
-			var text strings.Builder
-			for d := range day + 1 {
-				text.WriteString(stream.Day(d))
-			}
-			w.put("s.inprogress", &text)
-		},
+		"rolling":  func(w *world, day int) { w.putDays("in", day, day) },
+		"one file": func(w *world, day int) { w.put("s.inprogress", firstDays(day+1)) },
 	}
 	for name, grow := range layouts {
 		for _, scan := range []coordinator.Scan{{}, {NoSnapshots: true}} {
@@ -170,6 +174,41 @@ func TestPruneTakesTheOldDaysOfARunningStream(t *testing.T) {
 	w.expectNoStraySnapshots()
 }
 
+func TestPrunedDaysStayOutWhenASingleFileMoves(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.put("in/s.inprogress", firstDays(6))
+	w.scan()
+	w.do(pruning(march(5)))
+	w.move("in", "moved")
+	w.put("moved/s.inprogress", firstDays(7))
+	w.scan()
+	w.expectStagesOfDays(firstStageOn(5), 7)
+}
+
+func TestAFailureOnAPrunedDayStillDecidesTheOutcome(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	stopped := firstDays(6) + `{"Event":"org.apache.spark.sql.streaming.StreamingQueryListener$QueryTerminatedEvent","id":"0c1d","runId":"9e8f"}` + "\n" +
+		fmt.Sprintf(`{"Event":"SparkListenerApplicationEnd","Timestamp":%d}`+"\n", march(7).Add(time.Hour).UnixMilli())
+	troubled := strings.Replace(stopped, `{"Result":"JobSucceeded"}`, `{"Result":"JobFailed","Exception":{"Message":"no room"}}`, 1)
+	w.put("calm", strings.Replace(stopped, `"App ID":"s"`, `"App ID":"calm"`, 1))
+	w.put("troubled", troubled)
+	w.scan()
+	w.do(pruning(march(5)))
+	w.do(rebuilding(0))
+	w.expect("SELECT log, outcome, failed_job_count FROM {apps} ORDER BY 1", "calm|succeeded|0", "troubled|unknown|1")
+}
+
+func TestOneEventWithAWrongClockStopsNoCuts(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	nextYear := fmt.Sprintf(`{"Event":"SparkListenerJobStart","Job ID":1000000,"Submission Time":%d}`+"\n", march(1).AddDate(1, 0, 0).UnixMilli())
+	w.put("s.inprogress", firstDays(4)+nextYear+stream.Day(4)+stream.Day(5))
+	w.scan()
+	w.expect("SELECT array_to_string(segment_days, ' ') FROM {logs}", "2026-03-01 2026-03-04 2026-03-05 2026-03-06 2026-03-07")
+}
+
 func TestALostSegmentIsReadAgainOrElseNamed(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
@@ -202,7 +241,7 @@ func TestALostSegmentIsReadAgainOrElseNamed(t *testing.T) {
 func TestAStreamKeepsItsRowsWhenItsLogIsOverwritten(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	w.put("log", stream.Day(0)+stream.Day(1)+stream.Day(2)+stream.Day(3))
+	w.put("log", firstDays(4))
 	w.scan()
 	w.put("log", synthetic{id: "other", day: 9, jobs: 1})
 	w.scan()

@@ -7,10 +7,7 @@ type Analysis struct {
 	Key string
 	App *Application
 
-	Outcome Outcome
-	// HadSetback says that an error or a cancellation reached the user's program, in any segment so far.
-	HadSetback bool
-
+	Outcome   Outcome
 	Days      []UsageDay // in order
 	Team      string     // from the first of the user's rules that matches
 	Hudi      *Hudi      // nil unless the application used Hudi

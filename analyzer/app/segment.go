@@ -22,6 +22,8 @@ type Segment struct {
 
 	Totals      *Totals    // of the whole application
 	EarlierDays []UsageDay // the resources that the earlier segments held, by day
+	// EarlierSetback says that an error or a cancellation reached the user's program in one of them.
+	EarlierSetback bool
 }
 
 // IsCut reports whether the model is only a part of its application.

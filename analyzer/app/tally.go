@@ -13,7 +13,6 @@ type Tally struct {
 	Withheld              []Withheld
 	Gluten                *Gluten
 	RecoverableCoreMillis Opt[int64]
-	HadSetback            bool
 	// Named holds the tables last seen with a name. A stream often names its table once, and then only gives the path.
 	Named []Table
 
@@ -32,7 +31,7 @@ const maxNamed = 1000
 func (a *Analysis) Tally() Tally {
 	t := a.Earlier
 	t.JobKey, t.JobKeySource, t.Tables = a.Identity.JobKey, a.Identity.JobKeySource, a.Identity.Tables
-	t.Withheld, t.Gluten, t.RecoverableCoreMillis, t.HadSetback = a.Withheld, a.Gluten, a.RecoverableCoreMillis, a.HadSetback
+	t.Withheld, t.Gluten, t.RecoverableCoreMillis = a.Withheld, a.Gluten, a.RecoverableCoreMillis
 	t.Named = lastNamed(t.Named, a.Lineage.Accesses)
 	t.Writes, t.Failures = t.Writes+len(a.Lakehouse.Writes), t.Failures+len(a.App.Failures)
 	if h := a.Hudi; h != nil {

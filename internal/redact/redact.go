@@ -21,7 +21,8 @@ import (
 const Mask = "*********(redacted)"
 
 // Version rises whenever this package masks something that it did not before.
-// What an earlier version left is then redacted again.
+// What an earlier version left is then redacted again as it is read. A rise also needs a migration
+// that rewrites what datasets store: their rows, and the snapshots of logs and of sealed segments.
 const Version = 1
 
 // Property returns a setting's value, masked wholly if its key marks it as a

@@ -13,17 +13,20 @@ import (
 	"github.com/stagescan/stagescan/analyzer/app"
 )
 
-// Of returns the outcome of an attempt. A setback is an error or a cancellation that reached the user's
-// program. earlierSetback says whether an earlier segment had one, and hadSetback whether any has so far.
-func Of(a *app.Application, earlierSetback bool) (_ app.Outcome, hadSetback bool) {
-	errs, cancellations := setbacks(a)
-	hadSetback = earlierSetback || len(errs)+len(cancellations) > 0
+// Of returns the outcome of an attempt.
+func Of(a *app.Application) app.Outcome {
 	result := ofSegment(a)
 	// A recovery is judged against all of the work, which a segment does not have.
-	if result.Kind == app.OutcomeSucceeded && hadSetback && a.Segment.IsCut() {
-		result = verdict(app.OutcomeUnknown, nil, "Its last work succeeded, but in the days that it ran some had not.")
+	if result.Kind == app.OutcomeSucceeded && a.Segment.IsCut() && HadSetback(a) {
+		return verdict(app.OutcomeUnknown, nil, "Its last work succeeded, but in the days that it ran some had not.")
 	}
-	return result, hadSetback
+	return result
+}
+
+// HadSetback reports whether an error or a cancellation reached the user's program, in this segment or an earlier one.
+func HadSetback(a *app.Application) bool {
+	errs, cancellations := setbacks(a)
+	return a.Segment.EarlierSetback || len(errs)+len(cancellations) > 0
 }
 
 func ofSegment(a *app.Application) app.Outcome {

@@ -26,7 +26,7 @@ func (r *Replayer) Finish() *app.Application {
 	r.complete(a, a.Jobs)
 	if a.Segment.IsCut() {
 		totals := r.Sealed.plus(a, r.Sealed.Chains.through(a))
-		a.Segment.Totals, a.Segment.EarlierDays = &totals, r.Sealed.Days
+		a.Segment.Totals, a.Segment.EarlierDays, a.Segment.EarlierSetback = &totals, r.Sealed.Days, r.Sealed.Setback
 	}
 	return new(*a) // a copy, which lets the indexes go
 }

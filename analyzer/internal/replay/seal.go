@@ -22,6 +22,8 @@ type Sealed struct {
 
 	Seals      []app.Seal
 	Days       []app.UsageDay
+	Setback    bool
+	LastClock  app.Time // the time of the last event that could have brought a cut
 	Considered app.Time // the last midnight at which a cut was made, or found not worth making
 }
 
@@ -46,11 +48,10 @@ func records(a *app.Application) int {
 // caller may change its Reading, but must not change its items or apply events to it.
 func (r *Replayer) Preview() *Replayer {
 	r.Settle()
+	r.rearrange(func() { sortLists(&r.App) })
 	preview := &Replayer{State: r.State}
 	a := &preview.App
-	a.Jobs, a.Stages, a.Queries = slices.Clone(a.Jobs), slices.Clone(a.Stages), slices.Clone(a.Queries)
 	a.Reading.Problems = slices.Clone(a.Reading.Problems)
-	sortLists(a)
 	return preview
 }
 
@@ -221,28 +222,39 @@ func (r *Replayer) divideExecutors(segment *app.Application, midnight app.Time) 
 
 // dropSealed leaves the state only the work that stays.
 func (r *Replayer) dropSealed(stays *remainder) {
-	before, stages := r.Records(), r.App.Stages
-	keepWork(&r.App, stays, true)
-	r.index()
-
+	before := r.Records()
+	r.rearrange(func() { keepWork(&r.App, stays, true) })
 	var openWeight int64
-	open := make(map[int]*OpenStage, len(r.OpenStages))
-	for i, stage := range r.OpenStages {
-		open[r.stages[stages[i].Ref()]] = stage
+	for _, stage := range r.OpenStages {
 		openWeight += openStageWeight + int64(cap(stage.TaskIDs))*taskWeight
-	}
-	r.OpenStages = open
-	for _, query := range r.OpenQueries {
-		closed := make(map[int][]Total, len(query.Closed))
-		for i, totals := range query.Closed {
-			if at, stayed := r.stages[stages[i].Ref()]; stayed {
-				closed[at] = totals
-			}
-		}
-		query.Closed = closed
 	}
 	r.Weight = openWeight + int64(float64(r.Weight-openWeight)*float64(r.Records())/float64(before))
 	r.decoder.Forget()
+}
+
+// rearrange lets change move or remove the items of App's lists, and then mends all that refers to them by index.
+func (r *Replayer) rearrange(change func()) {
+	refs := make([]app.StageRef, len(r.App.Stages))
+	for i := range refs {
+		refs[i] = r.App.Stages[i].Ref()
+	}
+	change()
+	r.index()
+	r.OpenStages = renumbered(r.OpenStages, refs, r.stages)
+	for _, query := range r.OpenQueries {
+		query.Closed = renumbered(query.Closed, refs, r.stages)
+	}
+}
+
+// renumbered keys a map by the stages' new indexes, and leaves out those that are gone.
+func renumbered[V any](byIndex map[int]V, was []app.StageRef, now map[app.StageRef]int) map[int]V {
+	moved := make(map[int]V, len(byIndex))
+	for i, value := range byIndex {
+		if at, stayed := now[was[i]]; stayed {
+			moved[at] = value
+		}
+	}
+	return moved
 }
 
 // passOverSealed reports whether an event is about work that a sealed segment holds, and must be left out. In
