@@ -104,6 +104,9 @@ func TestNightlyScansOfAStreamGiveTheRowsOfOneScan(t *testing.T) {
 	for name, grow := range layouts {
 		for _, scan := range []coordinator.Scan{{}, {NoSnapshots: true}} {
 			t.Run(fmt.Sprint(name, scan.NoSnapshots), func(t *testing.T) {
+				if testing.Short() && (scan.NoSnapshots || name != "rolling") {
+					t.Skip("one layout shows any race")
+				}
 				w := newWorld(t)
 				for day := range 6 {
 					grow(w, day)
@@ -253,6 +256,9 @@ func TestAStreamCountsOnceWhateverIsDoneToItsDataset(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(4) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			if testing.Short() && seed != 1 {
+				t.Skip("one seed shows any race")
+			}
 			t.Parallel()
 			w, random := newWorld(t), rand.New(rand.NewPCG(seed, 19))
 			dir, days, prunedBefore, first := "in", 4, 0, 0
