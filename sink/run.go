@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/stagescan/stagescan/analyzer"
 	"github.com/stagescan/stagescan/analyzer/app"
@@ -78,9 +77,6 @@ func (e Extent) choose(sealed []app.Seal, last *app.Application) (from, to int, 
 	if lastDay := table.DayOf(last.Lifetime().End); e.Day < days[0] || e.Day > lastDay {
 		return 0, 0, fmt.Errorf("%s: %w, only from %s to %s", e.Day, ErrNoSuchDay, days[0], lastDay)
 	}
-	from, starts := slices.BinarySearch(days, e.Day)
-	if !starts {
-		from--
-	}
+	from = table.SegmentOn(days, e.Day)
 	return from, from + 1, nil
 }

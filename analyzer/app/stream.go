@@ -112,3 +112,14 @@ func sumOf[T any](items []T, value func(*T) Opt[int64]) (total Opt[int64]) {
 	}
 	return total
 }
+
+// Abandoned says of each of an application's runs, in their order, whether it died and was not started again.
+func Abandoned(runs []Stream) []bool {
+	abandoned, later := make([]bool, len(runs)), map[string]bool{}
+	for i, s := range slices.Backward(runs) {
+		// Without a checkpoint, a restart has a new id and only the name is left.
+		abandoned[i] = s.Failed && !later[s.ID] && (s.Name == "" || !later[s.Name])
+		later[s.ID], later[s.Name] = true, true
+	}
+	return abandoned
+}

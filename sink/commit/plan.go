@@ -178,7 +178,8 @@ func (p *Planner) Elect(ctx context.Context) ([]Order, error) {
 			return err
 		}
 		planned.segmentDays = map[string][]string{}
-		for _, c := range slices.Concat(planned.staged, held) {
+		all := slices.Concat(planned.staged, held)
+		for _, c := range all {
 			if c.HasRows && len(c.SegmentDays) > 0 {
 				planned.segmentDays[c.Log] = c.SegmentDays
 			}
@@ -186,7 +187,7 @@ func (p *Planner) Elect(ctx context.Context) ([]Order, error) {
 		newcomers := slices.DeleteFunc(slices.Clone(planned.staged), func(c candidate) bool { return listedBefore[c.Log] })
 		planned.Pruned = copiesOfPruned(newcomers, held)
 		pruned := setOf(planned.Pruned)
-		candidates := slices.DeleteFunc(slices.Concat(planned.staged, held), func(c candidate) bool { return pruned[c.Log] })
+		candidates := slices.DeleteFunc(all, func(c candidate) bool { return pruned[c.Log] })
 
 		var promoted []string
 		planned.Demoted, promoted = elect(candidates)

@@ -109,13 +109,7 @@ func (r *LogRow) Prune() {
 }
 
 // SegmentsBefore counts the segments whose work all ended before a time. The last is never among them.
-func (r *LogRow) SegmentsBefore(at app.Time) int {
-	n, day := 0, DayOf(at)
-	for n+1 < len(r.SegmentDays) && r.SegmentDays[n+1] <= day {
-		n++
-	}
-	return n
-}
+func (r *LogRow) SegmentsBefore(at app.Time) int { return SegmentOn(r.SegmentDays, DayOf(at)) }
 
 // PruneSegments removes the first n segments.
 func (r *LogRow) PruneSegments(n int) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/md5"
 	"encoding/binary"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -31,6 +32,16 @@ func DayOf(start app.Time) string {
 		return start.UTC().Format(time.DateOnly)
 	}
 	return Timeless.Day
+}
+
+// SegmentOn returns the index of the segment that covers a day, given the days on which
+// an application's segments begin. For a day before them all, it is 0.
+func SegmentOn(segmentDays []string, day string) int {
+	i, begins := slices.BinarySearch(segmentDays, day)
+	if begins {
+		return i
+	}
+	return max(i-1, 0)
 }
 
 // Timeless holds logs without any time, and an empty file of every table, so

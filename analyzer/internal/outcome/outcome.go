@@ -102,13 +102,10 @@ func withoutEnd(a *app.Application) app.Outcome {
 
 // abandonedStream returns a streaming query that died and was not started again.
 func abandonedStream(a *app.Application) *app.Stream {
-	later := map[string]bool{}
-	for i, s := range slices.Backward(a.Streams) {
-		// Without a checkpoint, a restart has a new id and only the name is left.
-		if s.Failed && !later[s.ID] && (s.Name == "" || !later[s.Name]) {
+	for i, abandoned := range slices.Backward(app.Abandoned(a.Streams)) {
+		if abandoned {
 			return &a.Streams[i]
 		}
-		later[s.ID], later[s.Name] = true, true
 	}
 	return nil
 }

@@ -160,14 +160,7 @@ func (w *web) addBatches(a *app.Application) {
 	}
 }
 
-func endOfBatch(b *app.StreamBatch) app.Time {
-	for _, step := range b.DurationsMillis {
-		if step.Name == "triggerExecution" {
-			return b.StartedAt + app.Time(step.N)
-		}
-	}
-	return b.StartedAt
-}
+func endOfBatch(b *app.StreamBatch) app.Time { return b.StartedAt + app.Time(b.Millis().V) }
 
 func (w *web) addTie(a *app.Application, self item, tie Tie) {
 	if tie.Open {

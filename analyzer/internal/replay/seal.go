@@ -153,17 +153,15 @@ func (r *Replayer) divideStreams(segment *app.Application, midnight app.Time) {
 	// The segment also lists the runs that began since midnight. Otherwise a stream that died just before
 	// midnight would seem never to have been restarted.
 	segment.Streams = slices.Clone(r.App.Streams)
-	restarted, staying := map[string]bool{}, []app.Stream{}
+	abandoned, staying := app.Abandoned(r.App.Streams), []app.Stream{}
 	for i, s := range slices.Backward(r.App.Streams) {
 		over := s.EndedAt.Known() && s.EndedAt < midnight
-		abandoned := s.Failed && !restarted[s.ID] && (s.Name == "" || !restarted[s.Name])
-		if isLatest := len(staying) == 0; !over || abandoned || isLatest {
+		if isLatest := len(staying) == 0; !over || abandoned[i] || isLatest {
 			staying = append(staying, s)
 		}
 		if !over {
 			segment.Streams[i].EndedAt, segment.Streams[i].Failed = 0, false
 		}
-		restarted[s.ID], restarted[s.Name] = true, true
 	}
 	slices.Reverse(staying)
 	r.App.Streams = staying

@@ -65,9 +65,5 @@ func (b *builder) readRunsFrom(ctx context.Context, fromDay, tableName string, r
 
 // segmentsFrom returns the days of a long application's segments, from the one that covers a day.
 func (r *Run) segmentsFrom(day string) []string {
-	i, starts := slices.BinarySearch(r.segmentDays, day)
-	if !starts {
-		i = max(i-1, 0)
-	}
-	return r.segmentDays[i:]
+	return r.segmentDays[table.SegmentOn(r.segmentDays, day):]
 }
